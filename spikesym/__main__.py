@@ -1,0 +1,3 @@
+from spikesym.cli.main import main
+
+raise SystemExit(main())

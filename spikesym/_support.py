@@ -1,0 +1,53 @@
+"""Helpers that every layer may use: optional imports, size limits, warnings and signs."""
+
+import importlib
+import os
+import warnings
+from types import ModuleType
+
+import numpy as np
+
+MEMORY_LIMIT = 4 * 2**30
+_PACKAGE_FOLDER = os.path.dirname(__file__) + os.sep
+
+
+class ReliabilityWarning(UserWarning):
+    """A law or an estimate is not to be trusted at this sample size."""
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    """Import an optional dependency, or say which extra brings it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise ImportError(
+            f"this needs {module.partition('.')[0]}, which comes with spikesym's '{extra}' "
+            f'extra: run pip install ".[{extra}]" in a clone of spikesym'
+        ) from error
+
+
+def check_memory(n_floats: float, what: str, advice: str) -> None:
+    """Refuse, before allocating, work that needs more than MEMORY_LIMIT bytes at once."""
+    if 8 * n_floats > MEMORY_LIMIT:
+        raise ValueError(
+            f"{what} needs {8 * n_floats / 2**30:,.1f} GiB of memory, and the limit is "
+            f"{MEMORY_LIMIT // 2**30} GiB; {advice}"
+        )
+
+
+def warn(message: str, category: type[Warning] = ReliabilityWarning) -> None:
+    """Warn at the user's line, however deep in the package the cause was found."""
+    import inspect
+
+    frame, level = inspect.currentframe(), 1
+    while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE_FOLDER):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)
+
+
+def fix_signs(vectors: np.ndarray) -> np.ndarray:
+    """Sign each column so that its largest entry by magnitude (the first, in a tie) is positive."""
+    size = np.abs(vectors)
+    # Entries that differ only by rounding are a tie.
+    leaders = np.argmax(size >= size.max(axis=0) * (1 - 1e-9), axis=0)
+    return vectors * np.where(vectors[leaders, np.arange(vectors.shape[1])] < 0, -1.0, 1.0)

@@ -1,0 +1,1 @@
+"""From SymPy expressions to NumPy, mpmath and standalone source."""

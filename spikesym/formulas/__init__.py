@@ -1,0 +1,1 @@
+"""The theory as SymPy expressions: the only place where a formula is written."""

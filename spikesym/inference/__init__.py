@@ -1,0 +1,1 @@
+"""Estimates and standard errors from data."""

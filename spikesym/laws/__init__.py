@@ -1,0 +1,1 @@
+"""The formulas applied to a population: limits, covariances and finite-n laws."""

@@ -1,0 +1,1 @@
+"""Simulation of statistics, and its comparison with their laws."""

@@ -1,0 +1,1 @@
+"""Spiked populations, and the few operations through which the laws reach them."""

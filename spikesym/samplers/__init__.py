@@ -1,0 +1,1 @@
+"""Random eigenpairs and spectra. Nothing here knows a formula."""

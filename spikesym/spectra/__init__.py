@@ -1,0 +1,1 @@
+"""Bulk laws H. A spectrum's job is to supply its resolvent moments."""
