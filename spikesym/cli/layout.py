@@ -1,0 +1,142 @@
+"""Which rows and columns of a table hold data, and which hold names."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from spikesym.cli.numerals import is_quantity, is_text
+
+_IDENTIFIER = re.compile(r"(.*[ _.])?id|index|unnamed: 0|date|year|timestamp", re.IGNORECASE)
+_COUNTER = re.compile(r"time|t|day|week|month|period|sample|row|obs|no\.?|nr\.?|#", re.IGNORECASE)
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+
+class Layout(NamedTuple):
+    header: Row | None
+    first_line: int  # of the rows that may be data
+    width: int
+    text_columns: list[int]
+
+
+def find_layout(head: list[Row]) -> Layout:
+    """What the text in a file's first rows shows. A header of numbers is left among the data."""
+    numeric = [row for row in head if any(map(is_quantity, row.cells))]
+    if not numeric:
+        raise ValueError("no numbers were found in its first rows")
+    # A title or a header may hold numbers too, so the later rows show what data looks like.
+    typical = numeric[len(numeric) // 2 :]
+    width = sorted(len(row.cells) for row in typical)[len(typical) // 2]
+    typical = [row for row in typical if len(row.cells) == width]
+    columns = zip(*(row.cells for row in typical), strict=True)
+    text = [j for j, column in enumerate(columns) if _holds_labels(column, j)]
+    values = [j for j in range(width) if j not in text]
+
+    def value_cells(row: Row) -> list[str]:
+        return [row.cells[j].strip() for j in values if j < len(row.cells)]
+
+    def is_data(row: Row) -> bool:
+        is_short = len(row.cells) != width or not any(row.cells[2:])
+        is_title = is_short and width > 2 and is_text(row.cells[0]) and row not in typical
+        return not is_title and _reads_as_data(value_cells(row))
+
+    start = next((i for i, row in enumerate(head) if is_data(row)), head.index(typical[0]))
+    # R writes no name over the row labels.
+    above = [Row(line, [""] * (len(cells) == width - 1) + cells) for line, cells in head[:start]]
+    named = [row for row in above if 2 * sum(map(bool, value_cells(row))) > len(values)]
+    if not named:
+        return Layout(None, head[start].line, width, text)
+    header = max(named, key=lambda row: (len(row.cells) == width, len(set(row.cells))))
+    if any(header.cells[width:]) or len(header.cells) < width:
+        raise ValueError(
+            f"line {header.line} has {len(header.cells)} names, and the rows below have {width} "
+            "cells; put quotes around any cell that holds the separator"
+        )
+    # Under the header, only words and dashes (units, say) are skipped. Gaps are missing data.
+    below = (row for row in head[:start] if row.line > header.line)
+    gaps = (row for row in below if not any(c == "-" or is_text(c) for c in value_cells(row)))
+    return Layout(header, next(gaps, head[start]).line, width, text)
+
+
+def _reads_as_data(cells: list[str]) -> bool:
+    """Mostly numbers, and not a header such as "id, 0, 1, 2" or "400, 402, 404, class"."""
+    words = list(filter(is_text, cells))
+    counts = [int(cell) for cell in cells if cell.isdecimal()]
+    counts_up = len(words) + len(counts) == len(cells) and np.all(np.diff(counts) > 0)
+    if words and counts_up and not re.search(r"[\d#]", "".join(words)):
+        return False
+    return sum(map(is_quantity, cells)) > len(words)
+
+
+def _holds_labels(column: Sequence[str], position: int) -> bool:
+    """Only the first column may mix words and numbers. Elsewhere that is damaged data."""
+    texts, numbers = sum(map(is_text, column)), sum(map(is_quantity, column))
+    return texts > numbers and (position == 0 or not numbers)
+
+
+def starts_with_header(values: np.ndarray, first: Row, square: bool) -> bool:
+    """Whether a first row of numbers names the columns, as 0, 1, 2, … and wavelengths do.
+
+    Two signs that it does settle the matter. One alone is a question for the user.
+    """
+    top, rest = values[0], values[1:51]
+    count, blank_corner = len(top), not first.cells[0].strip()
+    if blank_corner and np.isnan(top[0]):  # as pandas writes it, if an index follows
+        return bool(_is_whole(rest[:, 0]).all()) and len(np.unique(rest[:, 0])) == len(rest)
+    if square:
+        return len(values) == count + 1
+    if len(rest) < 2 or not np.isfinite(values[:51]).all() or len(np.unique(top)) < count:
+        return False
+    steps, low, high = np.diff(top), rest.min(axis=0), rest.max(axis=0)
+    ordered = np.abs(np.sign(np.diff(values[:51])).sum(axis=1)) == count - 1
+    signs = [
+        blank_corner,
+        count > 2 and _is_even(steps) and (count > 4 or top[0] in (0, 1)),
+        count > 6 and ordered[0] and ordered[1:].mean() < 0.1,
+        _is_whole(top).all() and _is_whole(rest).mean() ** count < 0.01,
+        np.mean(np.abs(top - (low + high) / 2) > 3 * (high - low)) > 0.75 and len(rest) > 4,
+    ]
+    if sum(signs) == 1:
+        raise ValueError(
+            f"line {first.line} ({', '.join(first.cells[:4])}, …) holds numbers that are unlike "
+            "the rows below; pass --header if they name the columns, or --no-header if they are data"
+        )
+    return sum(signs) > 1
+
+
+def is_numeric_label(column: np.ndarray, name: str | None, position: int) -> bool:
+    """Whether a column of numbers labels the rows: an index, an identifier, a year or a date."""
+    blank_corner, name = name == "", name or ""
+    if _IDENTIFIER.fullmatch(name) and _is_whole(column).all():
+        return True
+    if position > 0:
+        return False
+    if not np.isfinite(column).all():
+        return False
+    steps, whole = np.diff(column), _is_whole(column).all()
+    ordered = bool(np.all(steps > 0) or np.all(steps < 0))
+    if blank_corner and (whole or ordered):
+        return True
+    if ordered and (_IDENTIFIER.fullmatch(name) or _COUNTER.fullmatch(name)):
+        return True
+    if whole and len(column) > 4 and np.all(steps == 1):
+        return True
+    if blank_corner or (ordered and len(column) > 9 and (whole or _is_even(steps))):
+        raise ValueError(
+            f"the first column ({column[0]:.15g}, {column[1]:.15g}, …) may be an index or a "
+            "date; pass --labels 1 if it labels the rows, or --labels none if it is data"
+        )
+    return False
+
+
+def _is_whole(values: np.ndarray) -> np.ndarray:
+    return values == np.round(values)
+
+
+def _is_even(steps: np.ndarray) -> bool:
+    return bool(np.ptp(steps) <= 0.02 * abs(steps[0]))

@@ -1,0 +1,216 @@
+import argparse
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+from spikesym.cli.tables import add_table_arguments, read_matrix, read_table, table_options
+
+VALUES = (np.random.default_rng(0).standard_normal((12, 4)) * [1, 20, 3000, 3]).round(4)
+NAMES = ["a", "b b", "c", "größe"]
+HEADER = ",".join(NAMES)
+BODY = [",".join(map(str, row)) for row in VALUES]
+CLEAN = "\n".join([HEADER, *BODY]) + "\n"
+
+
+def lines(*rows):
+    return "\n".join(rows) + "\n"
+
+
+def labelled(corner, labels, header=HEADER):
+    return lines(f"{corner},{header}", *(f"{a},{b}" for a, b in zip(labels, BODY, strict=True)))
+
+
+def spelled(spell, separator):
+    return lines(separator.join(NAMES), *(separator.join(map(spell, row)) for row in VALUES))
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(text, encoding="utf-8"):
+        path = tmp_path / "table.csv"
+        path.write_bytes(text.encode(encoding))
+        return path
+
+    return save
+
+
+SAME_TABLE = {
+    "clean": CLEAN,
+    "byte-order mark": "\ufeff" + CLEAN,
+    "Windows line ends": CLEAN.replace("\n", "\r\n"),
+    "tabs": CLEAN.replace(",", "\t"),
+    "spaces after commas": CLEAN.replace(",", ", "),
+    "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "quoted decimal commas": spelled(lambda x: f'"{x}"'.replace(".", ","), ","),
+    "thousands": spelled(lambda x: f'"{x:,}"', ","),
+    "thousands points": spelled(lambda x: f"{x:,}".translate(str.maketrans(",.", ".,")), ";"),
+    "minus signs": CLEAN.replace("-", "−"),
+    "title": "Survey, 2024\n\n" + CLEAN,
+    "padded title": "Survey,,,\nRows,12,,\n,,,\n" + CLEAN,
+    "comments": "# made 1,2,3,4\n" + CLEAN + "# end\n",
+    "units": lines(HEADER, "mg,cm,-,kg", *BODY),
+    "blank rows": CLEAN.replace("\n", "\n\n,,,\n"),
+    "trailing separators": CLEAN.replace("\n", ",\n"),
+    "footnote": CLEAN + "Source: a survey\n",
+    "labels": labelled("name", [f"s;{i}" for i in range(12)]),
+    "totals": labelled("name", "abcdefghijkl") + "Total,1,2,3,4\n",
+    "dates": labelled("when", [f"01.{i:02}.2024" for i in range(1, 13)]),
+    "dates as numbers": labelled("Date", [20240101 + 3 * i for i in range(12)]),
+    "unnamed index": labelled("", [5, 3, 8, 1, 0, 2, 4, 6, 7, 9, 10, 11]),
+    "named index": labelled("k", range(1, 13)),
+    "R's row names": labelled("", range(1, 13))[1:],
+    "labels last": lines(HEADER + ",species", *(row + ",setosa" for row in BODY)),
+}
+
+
+@pytest.mark.parametrize("form", SAME_TABLE)
+def test_a_table_as_people_save_it(saved, form):
+    table = read_table(saved(SAME_TABLE[form]))
+    assert_array_equal(table.values, VALUES)
+    assert table.columns == NAMES
+
+
+@pytest.mark.parametrize(
+    ("text", "columns"),
+    [
+        (lines(*BODY), None),
+        (lines(*BODY).replace(",", "   "), None),
+        (lines("Title", *BODY), None),
+        (lines("0,1,2,3", *BODY), "0 1 2 3"),
+        (lines("Spectra", "90400,90402,90405,90409", *BODY), "90400 90402 90405 90409"),
+        (labelled("", range(12), "0,1,2,3"), "0 1 2 3"),
+        (labelled("id", range(12), "0,1,2,3"), "0 1 2 3"),
+        (labelled("sample", "abcdefghijkl", "1,2,3,4"), "1 2 3 4"),
+    ],
+)
+def test_a_header_of_numbers_or_none(saved, text, columns):
+    table = read_table(saved(text))
+    assert_array_equal(table.values, VALUES)
+    assert table.columns == (columns and columns.split())
+
+
+def test_random_tables_without_a_header_never_lose_a_row_or_a_column(saved):
+    rng, read = np.random.default_rng(1), 0
+    for _ in range(200):
+        shape = rng.integers([8, 2], [40, 12])
+        values = rng.poisson(rng.uniform(1, 50, shape[1]), shape) / rng.choice([1, 8])
+        try:
+            table = read_table(saved(lines(*(",".join(map(str, row)) for row in values))))
+        except ValueError as error:
+            assert "--no-header" in str(error)
+        else:
+            assert_array_equal(table.values, values)
+            read += 1
+    assert read >= 195
+
+
+def test_it_says_what_it_read(saved):
+    table = read_table(saved("Title\n" + labelled("name", "abcdefghijkl")))
+    assert table.rows == list("abcdefghijkl")
+    assert table.describe() == (
+        "Read 12 rows and 4 columns; names from line 2; labels from column 'name'; skipped line 1."
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "no numbers"),
+        (HEADER, "no numbers"),
+        (CLEAN + "1,NA,,4\n", "2 of its cells are missing.*'b b', 'c'.*row 13"),
+        (lines(HEADER, "NA,NA,NA,NA", *BODY), "4 of its cells are missing"),
+        (lines(",1.5,2,3", *BODY), "1 of its cells are missing"),
+        (CLEAN + "1,inf,3,4\n", "infinite"),
+        (CLEAN + "1,2,#DIV/0!,4\n", "line 14, column 'c': '#DIV/0!'"),
+        (CLEAN + "1,2,3_0,4\n", "line 14, column 'c'"),
+        (CLEAN + "1,2,3\n", "line 14 has 3 cells"),
+        (CLEAN + "1,2,3,4,5\n", "line 14 has 5 cells"),
+        (CLEAN + CLEAN, "line 14, column 'a'"),
+        (lines(HEADER, *BODY, "Second batch", *BODY), "line 14.*interrupts"),
+        (lines(HEADER, *(row + "%" for row in BODY)), "line 2, column 'größe'"),
+        ("a;b\n1,5;2\n2.25;3\n", "line 3, column 'a'.*decimal mark ','"),
+    ],
+)
+def test_damage_is_named(saved, text, message):
+    with pytest.raises(ValueError, match=message):
+        read_table(saved(text))
+
+
+@pytest.mark.parametrize(
+    ("text", "option", "first"),
+    [
+        ("a;b\n1.234;5\n7;2.500\n", "--decimal ,", [1234, 5]),
+        ("a;b\n1.234;5\n7;2.500\n", "--decimal .", [1.234, 5]),
+        (lines("7,3,9,4", *BODY), "--header", VALUES[0]),
+        (lines("7,3,9,4", *BODY), "--no-header", [7, 3, 9, 4]),
+        (labelled("k", np.arange(12) ** 2), "--labels 1", VALUES[0]),
+        (labelled("k", np.arange(12) ** 2), "--labels none", [0, *VALUES[0]]),
+    ],
+)
+def test_an_ambiguous_file_names_the_option_that_settles_it(saved, text, option, first):
+    with pytest.raises(ValueError, match=option):
+        read_table(saved(text))
+    parser = argparse.ArgumentParser()
+    add_table_arguments(parser)
+    options = table_options(parser.parse_args(option.split()))
+    assert_array_equal(read_table(saved(text), **options).values[0], first)
+
+
+def test_a_named_label_column_does_not_turn_the_index_into_data(saved):
+    table = read_table(saved(labelled("", range(12))), labels=["a"])
+    assert_array_equal(table.values, VALUES[:, 1:])
+    with pytest.raises(ValueError, match="no column has that name"):
+        read_table(saved(CLEAN), labels=["z"])
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_another_encoding_is_named_not_guessed(saved, encoding):
+    with pytest.raises(ValueError, match="--encoding"):
+        read_table(saved(CLEAN, encoding))
+    assert read_table(saved(CLEAN, encoding), encoding=encoding).columns == NAMES
+
+
+def test_arrays(tmp_path):
+    path = tmp_path / "x.npy"
+    np.save(path, VALUES)
+    assert_array_equal(read_table(path).values, VALUES)
+    for bad in (VALUES.astype(object), VALUES[0], VALUES * 1j):
+        np.save(path, bad)
+        with pytest.raises(ValueError, match="numbers"):
+            read_table(path)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1,2,3\n2,5,8\n3,8,14\n",
+        "x,y,Total\n1,2,3\n2,5,8\n3,8,14\n",
+        "0,1,2\n1,2,3\n2,5,8\n3,8,14\n",
+        ",x,y,Total\nx,1,2,3\ny,2,5,8\nTotal,3,8,14\n",
+        ",0,1,2\n0,1,2,3\n1,2,5,8\n2,3,8,14\n",
+        "x,1,2,3\ny,2,5,8\nz,3,8,14\n",
+        "7,1,2,3\n8,2,5,8\n9,3,8,14\n",
+    ],
+)
+def test_a_matrix_is_settled_by_its_shape(saved, text):
+    assert_array_equal(read_matrix(saved(text)).values, [[1, 2, 3], [2, 5, 8], [3, 8, 14]])
+
+
+def test_what_is_not_a_matrix(saved):
+    with pytest.raises(ValueError, match=r"square.*12 rows"):
+        read_matrix(saved(CLEAN))
+    with pytest.raises(ValueError, match="different orders"):
+        read_matrix(saved(",x,y\ny,1,2\nx,2,1\n"))
+
+
+@pytest.mark.parametrize(
+    ("name", "shape"),
+    [
+        ("coffee_spectra", (60, 1841)),
+        ("pbmc68k_reduced", (700, 765)),
+        ("sp500_huge_prices", (1258, 452)),
+    ],
+)
+def test_real_files(shared, name, shape):
+    assert read_table(shared / "data" / f"{name}.csv").values.shape == shape
