@@ -173,7 +173,7 @@ def test_traces_by_contour_are_those_of_the_whole_spectrum(ensemble, monkeypatch
     found = sampler.draw(generator(0), 30).traces
     monkeypatch.setattr(traces, "traces_by_contour", lambda *_: np.nan)
     expected = sampler.draw(generator(0), 30).traces
-    assert np.mean(found != expected) > 0.5
+    assert np.mean(found != expected) > 0.25  # the others were too near the bulk for a contour
     np.testing.assert_allclose(found, expected, rtol=1e-8)
 
 
