@@ -1,0 +1,141 @@
+"""φ for one y and one concrete H, in the form that root finders need."""
+
+import functools
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import sympy
+
+from spikesym.codegen.moments import array_moments
+from spikesym.formulas import symbols
+from spikesym.formulas.spike_functions import DEFINITIONS, MOMENTS, in_moments
+from spikesym.laws.atom_tree import AtomTree
+from spikesym.spectra.atomic import Discrete, atom_sums
+from spikesym.spectra.base import Orders, Spectrum
+
+_MOMENTS = {(0, 1): sympy.Symbol("M01"), **MOMENTS}
+_DEFECT = sympy.Symbol("defect")
+# A sum of up to this many terms is quicker without the tree.
+_DIRECT_TERMS = 2**15
+
+
+class SpikeMap:
+    """φ and its derivatives at flat arrays, real or complex, in double or extended precision.
+
+    An atom at zero adds nothing to φ, and a discrete H's is left out of every integral here.
+    `mass` is what remains, and `defect` = 1 − y·mass is then φ′(0).
+    """
+
+    def __init__(self, y: float, H: Spectrum) -> None:
+        self.y, self.H, self.mass = y, H, 1.0
+        self._table = None
+        if isinstance(H, Discrete) and H.table()[0].any():
+            atoms, weights = H.table()
+            self._table = atoms[atoms != 0], weights[atoms != 0]
+            self.mass -= weights[atoms == 0].sum()
+        self.defect = 1 - y * self.mass
+
+    def evaluate(self, x: np.ndarray, *formulas: sympy.Symbol) -> Sequence[np.ndarray]:
+        """Any of φ, φ′ and φ″."""
+        values = self._evaluate(x, formulas, about_zero=False)
+        near = self._near_zero(x)
+        if near.size:
+            for value, better in zip(values, self._evaluate(x[near], formulas, True), strict=True):
+                value[near] = better
+        return values
+
+    def term_size(self, x: np.ndarray, slope: np.ndarray) -> np.ndarray:
+        """The size of the terms of φ(x)/x, and so of its rounding error, where Im φ ≥ 0."""
+        size = np.abs(slope) + (1 + self.y**0.5)
+        near = self._near_zero(x)
+        size[near] = 2 * np.abs(slope[near]) + abs(self.defect)
+        return size
+
+    def _near_zero(self, x: np.ndarray) -> np.ndarray:
+        """Where ψ and φ′, as they are defined, are small differences of terms near 1."""
+        if abs(self.defect) > 0.1:
+            return np.empty(0, int)
+        return np.flatnonzero(np.abs(x) < self._small)
+
+    @functools.cached_property
+    def _small(self) -> float:
+        """A distance from zero that is small beside nearly all of H."""
+        lowest = self.H.components[0, 0] if self._table is None else self._table[0][0]
+        return (lowest or self.H.ppf(0.1)) / 4
+
+    def _evaluate(
+        self, x: np.ndarray, formulas: tuple[sympy.Symbol, ...], about_zero: bool
+    ) -> Sequence[np.ndarray]:
+        orders, function = _compiled(formulas, about_zero)
+        return function(x, self.y, self.defect, *self.moments(x, orders))
+
+    def moments(self, x: np.ndarray, orders: Orders) -> Sequence[np.ndarray]:
+        """M(j, k) = ∫ tʲ/(x − t)ᵏ dH(t), for each order."""
+        if self._table is None:
+            return array_moments(self.H, x, orders)
+        atoms, weights = self._table
+        is_extended = x.real.itemsize > 8
+        if len(atoms) <= 128 or len(atoms) * len(x) <= _DIRECT_TERMS * (16 if is_extended else 1):
+            if is_extended:
+                atoms, weights = atoms.astype(np.longdouble), weights.astype(np.longdouble)
+                weights *= self.mass / weights.sum()
+            return atom_sums(x, atoms, weights, orders)
+
+        def terms(z: np.ndarray, t: np.ndarray) -> list[np.ndarray]:
+            inverse = np.reciprocal(z - t)
+            ratio = t * inverse
+            factors = ([ratio] * j + [inverse] * (k - j) for j, k in orders)
+            return [functools.reduce(np.multiply, product) for product in factors]
+
+        return list(self._tree.sums(x, terms))
+
+    @property
+    def _tree(self) -> AtomTree:
+        assert self._table is not None
+        if AtomTree not in self.H.cache:
+            self.H.cache[AtomTree] = AtomTree(*self._table)
+        return self.H.cache[AtomTree]
+
+    def mean_angle(self, x: np.ndarray) -> np.ndarray:
+        """∫ arg(x − t) dH(t), for x in the upper half plane."""
+        if self._table is not None:
+            return self._tree.sums(x, lambda z, t: [np.arctan2(z.imag, z.real - t)])[0]
+        # Going straight up from x, the angle grows at the rate Re M(0, 1), and tends to π/2.
+        nodes, weights = _gauss_rule()
+        low = x.imag[:, None]
+        high = 2 * (np.abs(x[:, None]) + np.abs(self.H.components).max())
+
+        def gain(height: np.ndarray, element: np.ndarray) -> np.ndarray:
+            (rate,) = self.moments((x.real[:, None] + 1j * height).ravel(), ((0, 1),))
+            return (rate.real.reshape(height.shape) * element) @ weights
+
+        total = gain(high / nodes, high / nodes**2)
+        # As a function of log(height), the rate is analytic within π/2 of the real axis.
+        span = np.log(high / low)
+        panels = int(span.max(initial=0) / 2) + 1
+        for panel in range(panels):
+            height = low * np.exp(span * (panel + nodes) / panels)
+            total += gain(height, height * span / panels)
+        return np.pi / 2 - total
+
+
+@functools.cache
+def _gauss_rule() -> tuple[np.ndarray, np.ndarray]:
+    nodes, weights = np.polynomial.legendre.leggauss(16)
+    return (nodes + 1) / 2, weights / 2
+
+
+@functools.cache
+def _compiled(
+    formulas: tuple[sympy.Symbol, ...], about_zero: bool
+) -> tuple[Orders, Callable[..., Sequence[np.ndarray]]]:
+    """The formulas as plain arithmetic, which unlike a kernel keeps its arguments' precision."""
+    alpha, y = symbols.alpha, symbols.y
+    rearranged = {}
+    if about_zero:
+        first_moment = alpha * _MOMENTS[0, 1] - (1 - _DEFECT) / y  # t/(α − t) = α/(α − t) − 1
+        psi = DEFINITIONS[symbols.psi].subs(MOMENTS[1, 1], first_moment).expand()
+        rearranged = {symbols.phi: alpha * psi, symbols.phi_prime: psi + alpha * symbols.psi_prime}
+    expressions = sympy.Tuple(*(in_moments(rearranged.get(f, f)) for f in formulas))
+    used = {order: M for order, M in _MOMENTS.items() if expressions.has(M)}
+    return tuple(used), sympy.lambdify([alpha, y, _DEFECT, *used.values()], expressions, "math")
