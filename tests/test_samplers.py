@@ -146,7 +146,7 @@ def test_the_comparison_notices_one_more_observation():
     assert least_p_value(fast, dense) < 1e-4
 
 
-@pytest.mark.parametrize("case", ["white, p > n", "denoising, both signs", "gap"])
+@pytest.mark.parametrize("case", ["white, p > n", "denoising, both signs", "gap", "bulk"])
 def test_bulk_spectra_have_the_dense_law(case):
     ensemble, _ = CASES[case]
     request = everything(ensemble, bulk=True)

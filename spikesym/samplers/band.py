@@ -73,7 +73,7 @@ def solve(
                 values[i], vectors[:, i] = _newton(-band, -1 - rank, mirrored)
                 values[i] *= -1
     for i in np.flatnonzero(np.isnan(values).any(axis=0)).tolist():
-        found, rows, _ = eigenpairs(as_matrices(band[..., i : i + 1]), ranks % size, whole=False)
+        found, rows = eigenpairs(as_matrices(band[..., i : i + 1]), ranks % size)
         values[:, i], vectors[..., i] = found[0], rows[0].T
     return values, vectors
 

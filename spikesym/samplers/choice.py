@@ -28,7 +28,8 @@ def choose_sampler(ensemble: Observations | NoisyMatrix, request: Request, metho
     # In few dimensions LAPACK is faster, and discrete data can hide an eigenvector from Lanczos.
     roomy = min(ensemble.n, ensemble.p) > 24 + 6 * request.spikes.max()
     if roomy and Search.covers(ensemble, request):
-        return LazyWishart(ensemble, request) if rotatable else Lanczos(ensemble, request)
+        lazy = rotatable and not request.bulk
+        return LazyWishart(ensemble, request) if lazy else Lanczos(ensemble, request)
     return Direct(ensemble, request)
 
 

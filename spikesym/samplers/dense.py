@@ -15,7 +15,6 @@ from spikesym.samplers.problem import (
     Request,
     batch_size,
     measure,
-    without_spikes,
 )
 
 # Past this ratio of eigenvalues, forming YᵀY would cost the smaller one half of its digits.
@@ -58,12 +57,12 @@ def inverse_roots(second_moments: np.ndarray) -> np.ndarray:
     return np.where(second_moments > 0, second_moments, np.inf) ** -0.5
 
 
-def eigenpairs(matrices: np.ndarray, ranks: np.ndarray, whole: bool) -> tuple[np.ndarray, ...]:
-    """The eigenvalues and row eigenvectors at `ranks`, and, if `whole`, all the eigenvalues."""
+def eigenpairs(matrices: np.ndarray, ranks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The eigenvalues and row eigenvectors at `ranks`, which count down from the largest."""
     size = matrices.shape[-1]
     places = size - 1 - ranks
     first, last = places.min(), places.max()
-    if whole or size <= _LARGEST_BATCHED_SIZE or last - first > size // 4:
+    if size <= _LARGEST_BATCHED_SIZE or last - first > size // 4:
         first = 0
         values, vectors = np.linalg.eigh(matrices)
     else:
@@ -72,29 +71,45 @@ def eigenpairs(matrices: np.ndarray, ranks: np.ndarray, whole: bool) -> tuple[np
             for matrix in matrices
         ]
         values, vectors = (np.stack(part) for part in zip(*pairs, strict=True))
-    return values[:, places - first], vectors.mT[:, places - first], values[:, ::-1]
+    return values[:, places - first], vectors.mT[:, places - first]
+
+
+def _without_spikes(descending: np.ndarray, ranks: np.ndarray) -> np.ndarray:
+    """The bulk of each row of eigenvalues, which may stop short of the trailing zeros."""
+    return np.delete(descending, ranks[ranks < descending.shape[-1]], axis=-1)
+
+
+def _scaled(data: np.ndarray, ensemble: Observations) -> np.ndarray:
+    """From matrices Y whose YᵀY/n are the second moments, those whose YᵀY the model analyses."""
+    if ensemble.standardize:
+        return data * inverse_roots(np.einsum("rij,rij->rj", data, data))[:, None]
+    return data / math.sqrt(ensemble.n)
+
+
+def bulk_eigenvalues(data: np.ndarray, ensemble: Observations) -> np.ndarray:
+    """The non-spike eigenvalues of each sample matrix, from a stack of data matrices."""
+    data = _scaled(data, ensemble)
+    rows, p = data.shape[1:]
+    spectrum = np.linalg.eigvalsh(data @ data.mT if rows < p else data.mT @ data)[:, ::-1]
+    if np.any(spectrum[:, 0] > _SQUARING_LIMIT * np.median(spectrum, axis=1)):
+        spectrum = np.linalg.svdvals(data) ** 2
+    return _without_spikes(spectrum, ensemble.ranks)
 
 
 def principal_components(data: np.ndarray, ensemble: Observations, request: Request) -> Eigenpairs:
-    """PCA of a stack of matrices Y whose YᵀY/n are the sample second moments."""
-    if ensemble.standardize:
-        data = data * inverse_roots(np.einsum("rij,rij->rj", data, data))[:, None]
-    else:
-        data = data / math.sqrt(ensemble.n)
+    """PCA of each of a stack of data matrices."""
+    bulk = bulk_eigenvalues(data, ensemble) if request.bulk else None
+    data = _scaled(data, ensemble)
     ranks, (rows, p) = ensemble.ranks[request.spikes], data.shape[1:]
-    smallest = ensemble.spikes.min()
-    if request.bulk:
-        smallest = min(smallest, np.median(np.vecdot(data[0].T, data[0].T)))
-    if ranks.max() < rows and ensemble.spikes.max() > _SQUARING_LIMIT * smallest:
+    if ranks.max() < rows and ensemble.spikes.max() > _SQUARING_LIMIT * ensemble.spikes.min():
         _, singular, right = np.linalg.svd(data, full_matrices=False)
-        values, vectors, spectrum = singular[:, ranks] ** 2, right[:, ranks], singular**2
+        values, vectors = singular[:, ranks] ** 2, right[:, ranks]
     elif ranks.max() < rows < p:
-        values, left, spectrum = eigenpairs(data @ data.mT, ranks, request.bulk)
+        values, left = eigenpairs(data @ data.mT, ranks)
         vectors = left @ data
     else:
-        values, vectors, spectrum = eigenpairs(data.mT @ data, ranks, request.bulk)
-        values, spectrum = np.where(ranks < rows, values, 0.0), spectrum[:, :rows]
-    bulk = without_spikes(spectrum, ensemble.ranks) if request.bulk else None
+        values, vectors = eigenpairs(data.mT @ data, ranks)
+        values[:, ranks >= rows] = 0
     return measure(values, vectors, ensemble.vectors.T[request.spikes], request.directions, bulk)
 
 
@@ -139,7 +154,9 @@ class DenseNoisyMatrix:
         noise = rng.normal(0, ensemble.sigma / math.sqrt(2), (reps, ensemble.n, ensemble.n))
         matrices = (ensemble.vectors * ensemble.spikes) @ ensemble.vectors.T + noise + noise.mT
         ranks = ensemble.ranks[request.spikes]
-        values, vectors, spectrum = eigenpairs(matrices, ranks, request.bulk)
-        bulk = without_spikes(spectrum, ensemble.ranks) if request.bulk else None
+        values, vectors = eigenpairs(matrices, ranks)
+        bulk = None
+        if request.bulk:
+            bulk = _without_spikes(np.linalg.eigvalsh(matrices)[:, ::-1], ensemble.ranks)
         population = ensemble.vectors.T[request.spikes]
         return measure(values, vectors, population, request.directions, bulk)

@@ -3,7 +3,13 @@
 import numpy as np
 
 from spikesym._support import check_memory
-from spikesym.samplers.dense import inverse_roots, mix, principal_components, reserve
+from spikesym.samplers.dense import (
+    bulk_eigenvalues,
+    inverse_roots,
+    mix,
+    principal_components,
+    reserve,
+)
 from spikesym.samplers.krylov import Search, grown
 from spikesym.samplers.operators import as_operator
 from spikesym.samplers.problem import Eigenpairs, Observations, Request, batch_size, measure
@@ -37,7 +43,7 @@ def _draw_rows(
 
 
 class Direct:
-    """Decomposes the whole sample matrix, for small sizes, inner ranks and de-biased statistics."""
+    """Decomposes the whole sample matrix, for small sizes and for spikes not above the bulk."""
 
     name = "direct"
 
@@ -64,6 +70,8 @@ class Lanczos:
         entries = _row_count(ensemble) * self.operator.q
         floats = entries * (0.5 if self.dtype is np.float32 else 1.5)
         check_memory(floats, "one replicate's data", "use a smaller p or n")
+        if request.bulk:
+            floats += reserve(ensemble, request, _row_count(ensemble), "a whole spectrum")
         self.batch = batch_size(floats, 2**20)
 
     def _least_noise(self) -> float:
@@ -93,9 +101,13 @@ class Lanczos:
         columns = _CholeskyColumns(x, self.search.usual_size)
         found = self.search.run(self.operator, scales, columns, min(x.shape[1:]), rng)
         if found is None:
+            reserve(ensemble, request, x.shape[1], "a full decomposition")
             data = mix(ensemble.mixing, x.astype(float))
             return principal_components(data, ensemble, request)
-        return measure(*found, ensemble.vectors.T[request.spikes], request.directions)
+        bulk = None
+        if request.bulk:
+            bulk = bulk_eigenvalues(mix(ensemble.mixing, x.astype(float)), ensemble)
+        return measure(*found, ensemble.vectors.T[request.spikes], request.directions, bulk)
 
 
 def _slabs(x: np.ndarray, entries: int) -> list[np.ndarray]:

@@ -46,9 +46,9 @@ class Search:
 
     @staticmethod
     def covers(ensemble: Observations, request: Request) -> bool:
-        """Whether the wanted spikes are above the bulk, and the bulk's spectrum is not needed."""
+        """Whether the wanted spikes are above the bulk."""
         last = request.spikes.max()
-        return not request.bulk and ensemble.ranks[last] == last
+        return ensemble.ranks[last] == last
 
     @property
     def usual_size(self) -> int:

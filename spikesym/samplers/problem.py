@@ -111,8 +111,3 @@ def measure(
     cosines = np.vecdot(sample_vectors, vectors)
     across = sample_vectors - cosines[..., None] * vectors
     return oriented(values, cosines, np.vecdot(across, across), sample_vectors @ directions, bulk)
-
-
-def without_spikes(descending: np.ndarray, ranks: np.ndarray) -> np.ndarray:
-    """The bulk of each row of eigenvalues, which may stop short of the trailing zeros."""
-    return np.delete(descending, ranks[ranks < descending.shape[-1]], axis=-1)
