@@ -1,0 +1,233 @@
+"""Spectra made of atoms."""
+
+import functools
+import hashlib
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import mpmath
+import numpy as np
+import sympy
+
+from spikesym.spectra.base import Orders, Recipe, Spectrum, to_float
+from spikesym.spectra.numbers import as_real, binary, to_mpmath
+
+# Up to this many atoms, a moment is written out term by term.
+MAX_WRITTEN_ATOMS = 32
+_MAX_UNROLLED_ATOMS = 8
+_CHUNK = 2**15
+
+
+class FloatTable(sympy.Atom):
+    """Sorted distinct atoms and their weights, held as arrays inside a SymPy expression."""
+
+    __slots__ = ("_digest", "atom_values", "weight_values")
+
+    def __new__(cls, atoms: np.ndarray, weights: np.ndarray) -> "FloatTable":
+        table = super().__new__(cls)
+        table.atom_values, table.weight_values, table._digest = atoms, weights, None
+        return table
+
+    def __getnewargs__(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.atom_values, self.weight_values
+
+    def _hashable_content(self) -> tuple[bytes]:
+        if self._digest is None:
+            content = self.atom_values.tobytes() + self.weight_values.tobytes()
+            self._digest = hashlib.sha256(content).digest()
+        return (self._digest,)
+
+    def _sympystr(self, printer: Any) -> str:
+        atoms = self.atom_values
+        return f"{len(atoms)} atoms from {atoms[0]:.6g} to {atoms[-1]:.6g}"
+
+    def _latex(self, printer: Any) -> str:
+        return rf"\text{{{self._sympystr(printer)}}}"
+
+
+class Discrete(Spectrum):
+    """Σ wᵢ δ(tᵢ). Atoms and weights are exact, symbolic or floats; the weights are normalized."""
+
+    def __new__(cls, atoms: Any, weights: Any = None) -> "Discrete":
+        if isinstance(atoms, FloatTable):
+            return super().__new__(cls, atoms)
+        atoms = as_sequence(atoms, "atoms")
+        if len(atoms) > MAX_WRITTEN_ATOMS:
+            values = np.asarray(atoms)
+            masses = np.ones(len(atoms)) if weights is None else np.asarray(weights)
+            if _holds_floats(values) and _holds_floats(masses):
+                return super().__new__(cls, _float_table(values, masses))
+        pairs = weighted([as_real(atom, "an atom") for atom in atoms], weights)
+        return super().__new__(cls, *(sympy.Tuple(*column) for column in pairs))
+
+    @property
+    def _floats(self) -> FloatTable | None:
+        return self.args[0] if isinstance(self.args[0], FloatTable) else None
+
+    @functools.cached_property
+    def _pairs(self) -> list[tuple[sympy.Expr, sympy.Expr]]:
+        """Each atom with its weight, not yet normalized."""
+        if self._floats is None:
+            return list(zip(*self.args, strict=True))
+        columns = self._floats.atom_values.tolist(), self._floats.weight_values.tolist()
+        return [(_plain_number(t), _plain_number(w)) for t, w in zip(*columns, strict=True)]
+
+    @functools.cached_property
+    def _table(self) -> tuple[np.ndarray, np.ndarray]:
+        self.require_numbers()
+        table = self._floats
+        if table is None:
+            table = _float_table(*np.array([[to_float(x) for x in pair] for pair in self._pairs]).T)
+        weights = table.weight_values / table.weight_values.sum()
+        table.atom_values.flags.writeable = weights.flags.writeable = False
+        return table.atom_values, weights
+
+    def table(self) -> tuple[np.ndarray, np.ndarray]:
+        """The distinct atoms, ascending, and their weights, in floats."""
+        return self._table
+
+    def expands_at_once(self) -> bool:
+        written = self._floats is None and len(self._pairs) <= MAX_WRITTEN_ATOMS
+        return written or bool(self.free_symbols)
+
+    def closed_form(self, z: sympy.Expr, j: int, k: int) -> sympy.Expr:
+        total = sympy.Add(*(w for _, w in self._pairs))
+        return sympy.Add(*(w / total * t**j / (z - t) ** k for t, w in self._pairs))
+
+    def raw_moment(self, k: int) -> sympy.Expr:
+        if self._floats is None or len(self._floats.atom_values) <= 10_000:
+            return super().raw_moment(k)
+        atoms, weights = self.table()
+        return sympy.Float(weights @ atoms**k)
+
+    def exact_support(self) -> list[tuple[sympy.Expr, sympy.Expr]]:
+        return [(t, t) for t, _ in self._pairs]
+
+    def _float_intervals(self) -> np.ndarray:
+        return np.column_stack([self.table()[0]] * 2)
+
+    def recipe(self, orders: Orders) -> Recipe | None:
+        if self._floats is not None or len(self._pairs) > _MAX_UNROLLED_ATOMS:
+            return None
+        return _unrolled_recipe(len(self._pairs), orders)
+
+    @property
+    def constants(self) -> tuple[sympy.Expr, ...]:
+        atoms, weights = zip(*(map(binary, pair) for pair in self._pairs), strict=True)
+        return *atoms, *(w / sum(weights) for w in weights)
+
+    def float_sums(self, z: np.ndarray, orders: Orders) -> Sequence[np.ndarray]:
+        return atom_sums(z, *self.table(), orders)
+
+    def _precise_pairs(self) -> tuple[list[Any], list[Any]]:
+        if self._floats is None:
+            return [to_mpmath(t) for t, _ in self._pairs], [to_mpmath(w) for _, w in self._pairs]
+        if "mpmath" not in self.cache:
+            columns = self._floats.atom_values, self._floats.weight_values
+            convert = mpmath.mp.convert  # exact for floats, whatever the precision
+            self.cache["mpmath"] = tuple(list(map(convert, c.tolist())) for c in columns)
+        return self.cache["mpmath"]
+
+    def _integrate(self, f: Callable[[Any], Any]) -> Any:
+        atoms, weights = self._precise_pairs()
+        return mpmath.fdot(map(f, atoms), weights) / mpmath.fsum(weights)
+
+    def precise_moments(self, z: Any, orders: Orders) -> Sequence[Any]:
+        if self.recipe(orders) is not None:
+            return super().precise_moments(z, orders)
+        return [self._integrate(lambda t, j=j, k=k: t**j / (z - t) ** k) for j, k in orders]  # type: ignore[misc]
+
+    def _cdf(self, x: np.ndarray) -> np.ndarray:
+        atoms, weights = self.table()
+        levels = np.concatenate([[0], np.cumsum(weights, dtype=np.longdouble)])
+        return (levels / levels[-1]).astype(float)[np.searchsorted(atoms, x, side="right")]
+
+
+class PointMass(Discrete):
+    """All of the bulk at one value: white noise of that variance."""
+
+    def __new__(cls, value: Any) -> "PointMass":
+        return Spectrum.__new__(cls, as_real(value, "the point mass's value"))
+
+    @functools.cached_property
+    def _pairs(self) -> list[tuple[sympy.Expr, sympy.Expr]]:
+        return [(self.args[0], sympy.S.One)]
+
+
+def atom_sums(
+    z: np.ndarray, atoms: np.ndarray, weights: np.ndarray, orders: Orders
+) -> list[np.ndarray]:
+    """Σ w tʲ/(z − t)ᵏ for each (j, k), in tiles that stay in the cache."""
+    sums = [np.zeros(len(z), z.dtype) for _ in orders]
+    height = max(1, _CHUNK // len(atoms))
+    for first in range(0, len(atoms), _CHUNK):
+        t, w = atoms[first : first + _CHUNK], weights[first : first + _CHUNK]
+        masses = {j: (w * t**j).astype(z.dtype, copy=False) for j in {j for j, _ in orders}}
+        for top in range(0, len(z), height):
+            rows = slice(top, top + height)
+            powers = [1 / (z[rows, None] - t)]
+            while len(powers) < max(k for _, k in orders):
+                powers.append(powers[-1] * powers[0])
+            for total, (j, k) in zip(sums, orders, strict=True):
+                total[rows] += powers[k - 1] @ masses[j]
+    return sums
+
+
+@functools.cache
+def _unrolled_recipe(count: int, orders: Orders) -> Recipe:
+    z = sympy.Symbol("z")
+    atoms, weights, inverses = (sympy.symbols(f"{name}:{count}") for name in ("t", "w", "g"))
+    steps = [(g, 1 / (z - t)) for t, g in zip(atoms, inverses, strict=True)]
+    masses = {j: sympy.symbols(f"mass{j}_:{count}") for j, _ in orders}
+    for j, names in masses.items():
+        steps += [(m, w * t**j) for m, t, w in zip(names, atoms, weights, strict=True)]
+    moments = tuple(
+        sympy.Add(*(m * g**k for m, g in zip(masses[j], inverses, strict=True))) for j, k in orders
+    )
+    return Recipe((z, *atoms, *weights), tuple(steps), moments)
+
+
+def as_sequence(values: Any, name: str) -> Any:
+    if isinstance(values, str) or not (np.iterable(values) or isinstance(values, sympy.MatrixBase)):
+        raise ValueError(f"{name} must be a list, not {values!r:.60}")
+    values = values if isinstance(values, np.ndarray) else list(values)
+    if len(values) == 0:
+        raise ValueError(f"{name} must not be empty")
+    return values
+
+
+def weighted(parts: list[Any], weights: Any) -> tuple[list[Any], list[sympy.Expr]]:
+    """The parts and their checked weights, without those of weight zero."""
+    given = [1] * len(parts) if weights is None else as_sequence(weights, "weights")
+    masses = [as_real(weight, "a weight") for weight in given]
+    _check_weights(
+        len(parts),
+        len(masses),
+        not any(w.is_negative for w in masses) and not all(w.is_zero for w in masses),
+    )
+    kept = [i for i, w in enumerate(masses) if not w.is_zero]
+    return [parts[i] for i in kept], [masses[i] for i in kept]
+
+
+def _check_weights(n_parts: int, n_weights: int, admissible: bool) -> None:
+    if n_parts != n_weights:
+        raise ValueError(f"there are {n_weights} weights for {n_parts} values; give one for each")
+    if not admissible:
+        raise ValueError("weights must be nonnegative, and not all zero")
+
+
+def _holds_floats(values: np.ndarray) -> bool:
+    exact_integers = values.dtype.kind in "iu" and np.abs(values).max(initial=0) < 2**53
+    return values.ndim == 1 and (values.dtype.kind == "f" or bool(exact_integers))
+
+
+def _float_table(atoms: np.ndarray, weights: np.ndarray) -> FloatTable:
+    if not (np.isfinite(atoms).all() and np.isfinite(weights).all()):
+        raise ValueError("atoms and weights must be finite, but some are NaN or infinite")
+    _check_weights(len(atoms), len(weights), weights.min() >= 0 and weights.max() > 0)
+    distinct, slots = np.unique(atoms[weights > 0].astype(float), return_inverse=True)
+    return FloatTable(distinct, np.bincount(slots, weights[weights > 0]))
+
+
+def _plain_number(value: float) -> sympy.Expr:
+    return sympy.Integer(value) if value.is_integer() else sympy.Float(value)

@@ -1,0 +1,222 @@
+"""The named laws on an interval. Each is a Beta law, or a Beta law divided by t."""
+
+import functools
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+import sympy
+from sympy import Rational, log, sqrt
+
+from spikesym.spectra.atomic import PointMass
+from spikesym.spectra.base import Orders, Recipe, to_float
+from spikesym.spectra.density import Continuous, checked_interval
+from spikesym.spectra.numbers import as_positive, as_real
+from spikesym.spectra.stable import beta_moment, beta_recipe
+
+
+class BetaLike(Continuous):
+    """t^tilt dH = scale × the Beta(shape, shape) law on the interval."""
+
+    shape: ClassVar[Rational]
+    tilt: ClassVar[int] = 0
+
+    @property
+    def scale(self) -> sympy.Expr:
+        return sympy.S.One
+
+    @property
+    def width(self) -> sympy.Expr:
+        return self.edges[1] - self.edges[0]
+
+    def first_moment(self, z: sympy.Symbol, rho: sympy.Symbol) -> sympy.Expr:
+        """∫ t/(z − t) dH, linear in ρ = √(z − a)√(z − b) or, for the uniform, log((z − a)/(z − b))."""
+        raise NotImplementedError
+
+    def density(self, t: sympy.Expr) -> sympy.Expr:
+        (low, high), shape = self.edges, self.shape
+        beta = sympy.gamma(2 * shape) / sympy.gamma(shape) ** 2 / self.width ** (2 * shape - 1)
+        return self.scale * beta * ((t - low) * (high - t)) ** (shape - 1) / t**self.tilt
+
+    def closed_form(self, z: sympy.Expr, j: int, k: int) -> sympy.Expr:
+        if k == 0:
+            return self._power_moment(j)
+        x = sympy.Dummy("z")
+        regular, singular = self._split_moment(x, j, k)
+        low, high = self.edges
+        if self.shape == 1:
+            factor = log((z - low) / (z - high))
+        else:
+            # Two roots: the root of the product has the wrong sign below the bulk.
+            factor = (sqrt(z - low) * sqrt(z - high)) ** (self._root_power - 2 * (k - 1))
+        return regular.subs(x, z) + singular.subs(x, z) * factor
+
+    @property
+    def _root_power(self) -> int:
+        return int(2 * self.shape - 2)
+
+    def _split_moment(self, z: sympy.Symbol, j: int, k: int) -> tuple[sympy.Expr, sympy.Expr]:
+        """Rational A and B with M(j, k) = A + B × (the logarithm, or a power of ρ)."""
+        rho = sympy.Dummy("rho")
+        first = self.first_moment(z, rho)
+        regular = first.subs(rho, 0) if self._root_power >= 0 else sympy.S.Zero
+        singular = (first - regular).subs(rho, 1)
+        if j == 0:
+            regular, singular = (1 + regular) / z, singular / z
+        for power in range(1, j):
+            regular, singular = z * regular - self._power_moment(power), z * singular
+        low, high = self.edges
+        square = sympy.expand((z - low) * (z - high))
+        for order in range(1, k):
+            if self.shape == 1:
+                regular, singular = (
+                    regular.diff(z) - singular * self.width / square,
+                    singular.diff(z),
+                )
+            else:
+                power = self._root_power - 2 * (order - 1)
+                regular = regular.diff(z)
+                singular = singular.diff(z) * square + power * singular * square.diff(z) / 2
+            regular, singular = -regular / order, -singular / order
+        return sympy.factor(regular), sympy.factor(singular)
+
+    def _power_moment(self, j: int) -> sympy.Expr:
+        if j == 0:
+            return sympy.S.One
+        power, low = j - self.tilt, self.edges[0]
+        terms = (
+            sympy.binomial(power, i)
+            * low ** (power - i)
+            * self.width**i
+            * beta_moment(self.shape, i)
+            for i in range(power + 1)
+        )
+        return sympy.factor(sympy.expand(self.scale * sum(terms)))
+
+    @property
+    def _spans_negatives(self) -> bool:
+        return bool(self.edges[0].is_negative)
+
+    def recipe(self, orders: Orders) -> Recipe:
+        return beta_recipe(self.shape, self.tilt, self._spans_negatives, orders)
+
+    @property
+    def constants(self) -> tuple[sympy.Expr, ...]:
+        law = self.exact
+        assert isinstance(law, BetaLike)
+        low, high = law.edges
+        anchor = (low + high) / 2 if self._spans_negatives else low
+        return low, high, law.width, anchor, law.scale
+
+    def precise_moments(self, z: Any, orders: Orders) -> Sequence[Any]:
+        if self.tilt and not z:  # the recipe for j = 0 divides by z
+            return [self._integrate(lambda t, j=j, k=k: t**j / (-t) ** k) for j, k in orders]  # type: ignore[misc]
+        return super().precise_moments(z, orders)
+
+
+class Uniform(BetaLike):
+    """The uniform law on [low, high]."""
+
+    shape = sympy.S.One
+
+    def __new__(cls, low: Any, high: Any) -> "Uniform":
+        return super().__new__(cls, *checked_interval(low, high))
+
+    @property
+    def edges(self) -> tuple[sympy.Expr, sympy.Expr]:
+        return self.args[0], self.args[1]
+
+    def first_moment(self, z: sympy.Symbol, rho: sympy.Symbol) -> sympy.Expr:
+        return z * rho / self.width - 1
+
+    def _cdf(self, x: np.ndarray) -> np.ndarray:
+        return ((x - to_float(self.args[0])) / to_float(self.constants[2])).clip(0, 1)
+
+    def _ppf(self, levels: np.ndarray) -> np.ndarray:
+        return np.interp(levels, [0, 1], self.components[0])
+
+
+class Semicircle(BetaLike):
+    """Wigner's law, with density 2√(radius² − (t − center)²)/(π radius²)."""
+
+    shape = Rational(3, 2)
+
+    def __new__(cls, center: Any, radius: Any) -> "Semicircle":
+        return super().__new__(cls, as_real(center, "center"), as_positive(radius, "radius"))
+
+    @property
+    def edges(self) -> tuple[sympy.Expr, sympy.Expr]:
+        center, radius = self.args
+        return center - radius, center + radius
+
+    def first_moment(self, z: sympy.Symbol, rho: sympy.Symbol) -> sympy.Expr:
+        center, radius = self.args
+        return 2 * z * (z - center - rho) / radius**2 - 1
+
+
+class MarchenkoPastur(BetaLike):
+    """The law on scale × (1 ± √ratio)², with an atom of mass 1 − 1/ratio at zero if ratio > 1."""
+
+    shape = Rational(3, 2)
+    tilt = 1
+
+    def __new__(cls, ratio: Any, scale: Any = 1) -> "MarchenkoPastur":
+        return super().__new__(cls, as_positive(ratio, "ratio"), as_positive(scale, "scale"))
+
+    @property
+    def scale(self) -> sympy.Expr:
+        return self.args[1]
+
+    @property
+    def edges(self) -> tuple[sympy.Expr, sympy.Expr]:
+        root = sqrt(self.args[0])
+        return self.scale * (1 - root) ** 2, self.scale * (1 + root) ** 2
+
+    @property
+    def width(self) -> sympy.Expr:
+        return 4 * self.scale * sqrt(self.args[0])
+
+    @property
+    def mass_at_zero(self) -> sympy.Expr:
+        return sympy.Max(0, 1 - 1 / self.args[0])
+
+    def first_moment(self, z: sympy.Symbol, rho: sympy.Symbol) -> sympy.Expr:
+        ratio, scale = self.args
+        return (z - scale * (1 + ratio) - rho) / (2 * ratio * scale)
+
+
+class Autoregressive(BetaLike):
+    """The limiting spectrum of the AR(1) correlation matrix, whose entries are rho^|i − j|."""
+
+    shape = Rational(1, 2)
+    tilt = 1
+
+    def __new__(cls, rho: Any) -> Any:
+        rho = as_real(rho, "rho")
+        if (1 - abs(rho)).is_positive is False:
+            raise ValueError(f"rho must be between −1 and 1, both excluded, not {rho}")
+        return PointMass(1) if rho.is_zero else super().__new__(cls, rho)
+
+    @functools.cached_property
+    def _size(self) -> sympy.Expr:
+        # Every formula is symmetric in the two edges, so a symbol's sign need not be known.
+        rho = self.args[0]
+        return -rho if rho.is_negative else rho
+
+    @property
+    def edges(self) -> tuple[sympy.Expr, sympy.Expr]:
+        return (1 - self._size) / (1 + self._size), (1 + self._size) / (1 - self._size)
+
+    @property
+    def width(self) -> sympy.Expr:
+        return 4 * self._size / ((1 - self._size) * (1 + self._size))
+
+    @property
+    def constants(self) -> tuple[sympy.Expr, ...]:
+        # A recipe is stable only with its edges in order.
+        rho = self.args[0]
+        unsigned = {} if rho.is_number else {rho: abs(rho)}
+        return tuple(constant.xreplace(unsigned) for constant in super().constants)
+
+    def first_moment(self, z: sympy.Symbol, rho: sympy.Symbol) -> sympy.Expr:
+        return 1 / rho

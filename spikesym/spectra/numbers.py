@@ -1,0 +1,114 @@
+"""Users' numbers as SymPy or mpmath numbers, and evaluation to a stated number of digits."""
+
+import numbers
+import re
+from collections.abc import Callable
+from decimal import Decimal
+from fractions import Fraction
+from typing import Any
+
+import mpmath
+import numpy as np
+import sympy
+
+MAX_DIGITS = 10_000
+_GUARD_BITS = 32
+
+
+def as_expression(value: Any, name: str) -> sympy.Expr:
+    """A finite SymPy scalar. A string is a number such as "1/3", and is never run as code."""
+    if isinstance(value, np.ndarray | np.generic) and value.ndim == 0:
+        value = value.item()
+    if isinstance(value, str | Decimal):
+        value = _parse_fraction(str(value), name)
+    if not isinstance(value, sympy.Expr | numbers.Complex) or isinstance(value, bool):
+        raise ValueError(f"{name} must be a number or a SymPy expression, not {value!r:.60}")
+    expr = sympy.sympify(value, strict=True)
+    if not expr.is_Rational and expr.has(sympy.nan, sympy.oo, -sympy.oo, sympy.zoo):
+        raise ValueError(f"{name} must be finite, not {value}")
+    return expr
+
+
+def _parse_fraction(text: str, name: str) -> Fraction:
+    if re.search(r"[eE][-+]?[\d_]{5}", text):
+        raise ValueError(f"{name} has an exponent of more than four digits")
+    try:
+        return Fraction(text)
+    except (ValueError, ZeroDivisionError):
+        raise ValueError(f"{name} must be a number such as 0.5 or 1/3, not {text!r:.60}") from None
+
+
+def as_real(value: Any, name: str) -> sympy.Expr:
+    expr = as_expression(value, name)
+    if expr.is_extended_real is False:
+        raise ValueError(f"{name} must be real, not {value}")
+    return expr
+
+
+def as_positive(value: Any, name: str) -> sympy.Expr:
+    expr = as_real(value, name)
+    if expr.is_positive is False:
+        raise ValueError(f"{name} must be positive, not {value}")
+    return expr
+
+
+def binary(expr: sympy.Basic) -> sympy.Basic:
+    """The expression with each float replaced by the fraction that it stores."""
+    if expr.is_Rational:
+        return expr
+    return expr.xreplace({number: sympy.Rational(number) for number in expr.atoms(sympy.Float)})
+
+
+def to_mpmath(number: sympy.Expr) -> Any:
+    """A SymPy number at mpmath's current precision."""
+    if number.is_Rational:
+        return mpmath.mpf(number.p) / number.q
+    return binary(number)._to_mpmath(mpmath.mp.prec, allow_ints=False)
+
+
+def input_bits(*values: sympy.Basic) -> int:
+    """Bits that hold the inputs whole, so that no two evaluations round them to the same number."""
+    sizes = [0]
+    for value in values:
+        for number in [value] if value.is_Rational else value.atoms(sympy.Number):
+            exact = sympy.Rational(number)
+            sizes.append(max(exact.p.bit_length(), exact.q.bit_length()))
+    return max(sizes)
+
+
+def check_digits(dps: Any) -> None:
+    if not isinstance(dps, numbers.Integral) or not 1 <= int(dps) <= MAX_DIGITS:
+        raise ValueError(f"dps must be a whole number from 1 to {MAX_DIGITS:,}, not {dps!r}")
+
+
+def to_digits(compute: Callable[[], Any], dps: int, least_bits: int = 0) -> Any:
+    """`compute()` at rising precision, until two runs share `dps` digits.
+
+    A value that only shrinks as the precision is quadrupled is rounding noise about a zero.
+    """
+    check_digits(dps)
+    wanted = mpmath.libmp.dps_to_prec(dps)
+    start = max(wanted, least_bits) + _GUARD_BITS
+    previous = value = None
+    for bits in (start, start + _GUARD_BITS, 2 * start, 4 * start, 4 * start + 2 * _GUARD_BITS):
+        with mpmath.workprec(bits):
+            try:
+                previous, value = value, mpmath.mpmathify(compute())
+            except ZeroDivisionError:
+                previous, value = None, mpmath.nan
+        if value and previous is not None and _agree(previous, value, wanted + 2):
+            with mpmath.workprec(wanted + 4):
+                return +value
+        if bits == 4 * start and (not value or (previous and _is_noise(previous, value, start))):
+            return mpmath.mpf(0)
+    raise ValueError(
+        f"the value does not settle to {dps} digits: the formula is singular or undefined here"
+    )
+
+
+def _agree(first: Any, second: Any, bits: int) -> bool:
+    return mpmath.isfinite(second) and mpmath.mag(first - second) <= mpmath.mag(second) - bits
+
+
+def _is_noise(previous: Any, value: Any, bits: int) -> bool:
+    return mpmath.isfinite(previous) and mpmath.mag(value) < mpmath.mag(previous) - bits

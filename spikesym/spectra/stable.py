@@ -1,0 +1,116 @@
+"""Cancellation-free forms of the moments of a Beta law on [a, b].
+
+The textbook closed forms subtract nearly equal numbers far from the bulk. Instead put
+t = a + (b − a)x and Q = (z − a)/(z − b), which is positive on both sides of the bulk, so that
+z − t = (z − b)D with D = Q(1 − x) + x. Then M(j, k) is (z − b)⁻ᵏ times a sum of the positive
+numbers E[xⁱ/Dᵏ], and these are rational in √Q with positive coefficients. For the uniform law they
+are rational in Q and in the tail of a logarithm's series.
+"""
+
+import functools
+import math
+
+import sympy
+from sympy import Rational
+
+from spikesym.spectra.base import AtanhTail, Orders, Recipe
+
+_z, _low, _high, _width, _anchor, _scale = _INPUTS = sympy.symbols("z a b width anchor scale")
+_inverse, _ratio, _q, _damp, _step, _tail = sympy.symbols("inverse ratio q damp step tail")
+
+
+def beta_moment(shape: Rational, i: int) -> Rational:
+    """E xⁱ under Beta(shape, shape)."""
+    return sympy.rf(shape, i) / sympy.rf(2 * shape, i)
+
+
+@functools.cache
+def _field() -> tuple[sympy.polys.fields.FracElement, ...]:
+    return sympy.field([_q, _tail, _width, _anchor], sympy.QQ)[1:]
+
+
+@functools.cache
+def _expectation(shape: Rational, i: int, k: int) -> sympy.polys.fields.FracElement:
+    """E[xⁱ/Dᵏ] in q, which is √Q, or Q itself for the uniform law."""
+    q, tail, _, _ = _field()
+    ratio = q if shape == 1 else q**2
+    if k == 0:
+        return q.field(beta_moment(shape, i))
+    if i > 0:  # x = (Q − D)/(Q − 1)
+        return (ratio * _expectation(shape, i - 1, k) - _expectation(shape, i - 1, k - 1)) / (
+            ratio - 1
+        )
+    if shape == 1:
+        if k == 1:  # log Q/(Q − 1)
+            return 2 / (q + 1) * (1 + tail * ((q - 1) / (q + 1)) ** 2)
+        return (1 - 1 / q ** (k - 1)) / ((k - 1) * (q - 1))
+    if k == 1:
+        return 1 / q if shape < 1 else 4 / (1 + q) ** 2
+    lower = _expectation(shape, 0, k - 1)
+    return lower - (1 - q**2) / (2 * q * (k - 1)) * lower.diff(q)  # differentiate in z
+
+
+@functools.cache
+def beta_recipe(shape: Rational, tilt: int, centred: bool, orders: Orders) -> Recipe:
+    """The moments of H, where t^tilt dH is `scale` times a Beta law.
+
+    Powers of t are expanded about the low edge, or about the centre if the support reaches below
+    zero. Then the mean may vanish, and the polynomials are written in q − 1.
+    """
+    steps = [
+        (_inverse, 1 / (_z - _high)),
+        (_ratio, (_z - _low) * _inverse),
+        (_q, _ratio if shape == 1 else sympy.sqrt(_ratio)),
+        (_damp, 1 / (_q + 1)),
+        (_step, _width * _inverse * (1 if shape == 1 else _damp)),
+        (_tail, AtanhTail(_step * _damp, _ratio)),
+    ]
+
+    def horner(polynomial: sympy.Expr) -> sympy.Expr:
+        variable = _step if centred else _q
+        total = sympy.S.Zero
+        for term in sympy.Poly(polynomial.subs(_q, variable + int(centred)), variable).all_coeffs():
+            if not term.is_Atom:  # named, so that it is computed once and not for each point
+                steps.append((sympy.Symbol(f"c{len(steps)}"), term))
+                term = steps[-1][0]
+            total = total * variable + term
+        return total
+
+    def moment(j: int, k: int) -> sympy.Expr:
+        if k == 0:
+            return sympy.S.One
+        if j < tilt:
+            return (moment(1, k) + moment(0, k - 1)) / _z
+        fraction = _power_expectation(shape, j - tilt, k, centred)
+        numerator, denominator = fraction.numer.as_expr(), sympy.Poly(fraction.denom.as_expr(), _q)
+        poles = min(degree for (degree,) in denominator.monoms())
+        numerator = (numerator * (_scale if tilt else 1) / denominator.LC()).expand()
+        series = horner(numerator.subs(_tail, 0)) + horner(numerator.coeff(_tail)) * _tail
+        return series * _damp ** (denominator.degree() - poles) * _inverse**k / _q**poles
+
+    moments = tuple(moment(j, k) for j, k in orders)
+    if shape == 1 and not any(m.has(_tail) for m in moments):
+        # With no logarithm to do it, a root makes the result NaN inside the support.
+        steps[2:3] = [(sympy.Symbol("root"), sympy.sqrt(_ratio)), (_q, sympy.Symbol("root") ** 2)]
+    return Recipe(tuple(_INPUTS), _needed(steps, moments), moments)
+
+
+def _power_expectation(
+    shape: Rational, j: int, k: int, centred: bool
+) -> sympy.polys.fields.FracElement:
+    """E[tʲ/Dᵏ]."""
+    _, _, width, anchor = _field()
+    low = anchor - width / 2 if centred else anchor
+    terms = (math.comb(j, i) * low ** (j - i) * width**i for i in range(j + 1))
+    return sum(term * _expectation(shape, i, k) for i, term in enumerate(terms))
+
+
+def _needed(
+    steps: list[tuple[sympy.Symbol, sympy.Expr]], results: tuple[sympy.Expr, ...]
+) -> tuple[tuple[sympy.Symbol, sympy.Expr], ...]:
+    wanted, kept = set().union(*(result.free_symbols for result in results)), []
+    for symbol, value in reversed(steps):
+        if symbol in wanted:
+            wanted |= value.free_symbols
+            kept.append((symbol, value))
+    return tuple(reversed(kept))
