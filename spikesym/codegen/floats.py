@@ -25,6 +25,7 @@ def lower_to_floats(program: Program) -> Program:
     program.rewrite(functools.partial(_each, _Expander(program)))
     program.share_subexpressions()
     program.rewrite(functools.partial(_each, _Speller(program)))
+    program.drop_aliases()
     return program
 
 
@@ -58,6 +59,8 @@ class _Expander(_Rewriter):
         if not node.is_Atom and node.is_number and isinstance(node, sympy.Expr):
             value = binary(node).evalf(30)
             return value if value.is_real else self.define(value)
+        if node.is_Rational and node.q > 2**10:  # one product, and not a product and a quotient
+            return sympy.Float(node, 30)
         return super().__call__(node)
 
     def visit(self, node: Any) -> sympy.Basic:

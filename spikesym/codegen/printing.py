@@ -35,7 +35,6 @@ class Writer:
     infinity: ClassVar[str]
     times: ClassVar[str] = "*"
     _print: Any
-    parenthesize: Any
 
     def function(self, name: str, program: Program) -> str:
         raise NotImplementedError
@@ -87,7 +86,7 @@ class Writer:
                 yield self.assignment.format(*map(self._print, step))
 
     def _print_Symbol(self, symbol: sympy.Symbol) -> str:
-        return self.local(symbol.name, symbol)
+        return self.local(re.sub(r"^x\d+$", "x", symbol.name) if symbol.is_Dummy else symbol.name, symbol)
 
     _print_Dummy = _print_Symbol
 
@@ -135,6 +134,13 @@ class FloatWriter(Writer):
             divide = self.times.replace("*", "/")
             return f"1.0 {divide} {self.parenthesize(expr.base, PRECEDENCE['Mul'])}"
         return super()._print_Pow(expr)  # type: ignore[misc]
+
+    def parenthesize(self, item: Any, level: int, strict: bool = False) -> str:
+        if item.is_Pow and item.exp in (2, -1):  # printed as a product or a quotient
+            return f"({self._print(item)})"
+        if item.is_Number and item >= 0:
+            return self._print(item)
+        return super().parenthesize(item, level, strict)  # type: ignore[misc]
 
     def _print_RootProduct(self, expr: sympy.Expr) -> str:
         return self.root_product.format(*map(self._print, expr.args))

@@ -79,6 +79,14 @@ class Program:
 
         self.rewrite(share)
 
+    def drop_aliases(self) -> None:
+        """Use a symbol itself wherever a step only renames it."""
+        aliases = {s: v for s, v in self.definitions.items() if isinstance(v, sympy.Symbol)}
+        for symbol, value in aliases.items():
+            while value in aliases:
+                value = aliases[symbol] = aliases[value]
+        self.rewrite(lambda expressions: [expr.xreplace(aliases) for expr in expressions])
+
     def steps(self) -> list[tuple[sympy.Symbol, sympy.Expr] | Sums]:
         """The steps that the outputs need, each after those that it uses."""
         ordered: list[tuple[sympy.Symbol, sympy.Expr] | Sums] = []

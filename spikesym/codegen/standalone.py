@@ -9,6 +9,7 @@ import sympy
 from sympy.printing.c import C99CodePrinter
 from sympy.printing.octave import OctaveCodePrinter
 from sympy.printing.rcode import RCodePrinter
+from sympy.printing.rcode import reserved_words as r_reserved_words
 
 from spikesym.codegen.floats import lower_to_floats
 from spikesym.codegen.printing import FloatWriter
@@ -149,11 +150,6 @@ class _C(_Standalone, C99CodePrinter):
         head = f"#include <math.h>\n\ndouble {name}({', '.join(declared) or 'void'})\n"
         return f"{head}{{\n{_indented(lines, 4)}}}\n"
 
-    def _print_Pow(self, expr: sympy.Pow) -> str:
-        # The base of a square is bracketed nowhere else, and x/(a*a) needs it.
-        text = super()._print_Pow(expr)
-        return f"({text})" if expr.exp == 2 else text
-
 
 _MATH_H = (
     r"(a?(sin|cos|tan)h?|atan2|exp(2|10|m1)?|log(2|10|1p|b)?|pow|sqrt|cbrt|hypot|erfc?|[lt]?gamma|"
@@ -163,7 +159,7 @@ _MATH_H = (
 
 
 class _R(_Standalone, RCodePrinter):
-    keywords = frozenset(RCodePrinter.reserved_words) | {"in", "T", "F"}
+    keywords = frozenset(r_reserved_words) | {"in", "T", "F"}
     assignment = "{} <- {}"
     choice = "ifelse({}, {}, {})"
     root_product = "(sign({0} + {1})*sqrt({0}*{1}))"

@@ -1,8 +1,8 @@
 """Spectra with a density on one interval."""
 
 import functools
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from typing import Any
 
 import mpmath
 import numpy as np
@@ -11,10 +11,7 @@ import sympy
 from spikesym.spectra.atomic import atom_sums
 from spikesym.spectra.base import Orders, Spectrum, mpmath_callable, to_float
 from spikesym.spectra.numbers import as_expression, as_real, binary, to_mpmath
-from spikesym.spectra.quadrature import Panels, adaptive_integral
-
-if TYPE_CHECKING:
-    Integrand = Callable[[Any], Any]
+from spikesym.spectra.quadrature import Integrand, Panels, adaptive_integral
 
 
 class Continuous(Spectrum):
@@ -41,7 +38,7 @@ class Continuous(Spectrum):
         return [*atom, self.exact.edges]
 
     @functools.cached_property
-    def _from_edge(self) -> dict[int, "Integrand"]:
+    def _from_edge(self) -> dict[int, Integrand]:
         """The density by distance from the low edge (+1) and from the high edge (−1)."""
         offset = sympy.Dummy(positive=True)
         return {
@@ -49,7 +46,7 @@ class Continuous(Spectrum):
             for side, edge in zip((1, -1), self.exact.edges, strict=True)
         }
 
-    def _sweep(self, side: int, f: "Integrand | None" = None) -> "Integrand":
+    def _sweep(self, side: int, f: Integrand | None = None) -> Integrand:
         """s ↦ f(t) dH/ds along t = edge ± s²."""
         density, edge = self._from_edge[side], self.exact.edges[0 if side > 0 else 1]
         scale = mpmath.mag(np.abs(self.components).max())
@@ -63,10 +60,12 @@ class Continuous(Spectrum):
 
         return element
 
-    def _integrate(self, f: "Integrand") -> Any:
+    def _integrate(self, f: Integrand) -> Any:
         low, high = self.exact.edges
-        reach = mpmath.sqrt(to_mpmath(high - low) / 2)
-        pieces = [(self._sweep(side, f), mpmath.mpf(0), reach) for side in (1, -1)]
+        # The sweeps meet off centre, since integrands are often singular at a round number.
+        width, share = to_mpmath(high - low), mpmath.mpf(29) / 61
+        reaches = {1: mpmath.sqrt(width * share), -1: mpmath.sqrt(width * (1 - share))}
+        pieces = [(self._sweep(side, f), reach) for side, reach in reaches.items()]
         atom = self.exact.mass_at_zero
         return adaptive_integral(pieces) + (to_mpmath(atom) * f(mpmath.mpf(0)) if atom else 0)
 
@@ -133,7 +132,7 @@ class Density(Continuous):
 
         return integral(self.density(t) * t**j / (z - t) ** k) / integral(self.density(t))
 
-    def _integrate(self, f: "Integrand") -> Any:
+    def _integrate(self, f: Integrand) -> Any:
         key = "total", mpmath.mp.prec
         if key not in self.cache:
             self.cache[key] = super()._integrate(lambda t: 1)

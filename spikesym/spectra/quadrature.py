@@ -1,6 +1,8 @@
 """Adaptive quadrature: in mpmath for any integrand, and in floats for a density's moments."""
 
+import functools
 import heapq
+import itertools
 from collections.abc import Callable
 from typing import Any
 
@@ -14,43 +16,70 @@ MAX_BISECTIONS = 3000
 _NODES = 24
 
 
-def adaptive_integral(pieces: list[tuple[Callable[[Any], Any], Any, Any]]) -> Any:
-    """The sum of ∫ f over [a, b] for each (f, a, b), to nearly mpmath's current precision.
+Integrand = Callable[[Any], Any]
+
+
+def adaptive_integral(pieces: list[tuple[Integrand, Any]]) -> Any:
+    """The sum of ∫₀ᵇ f over the pairs (f, b), to nearly mpmath's current precision.
 
     `mpmath.quad` alone returns its best guess in silence, and its error estimate is absolute. Here
     a panel's error is its disagreement with its two halves, and the worst panel is bisected.
     """
     tolerance = mpmath.ldexp(1, 20 - mpmath.mp.prec)
-    degree = max(4, mpmath.mp.prec.bit_length() - 3)
     panels: list[tuple[Any, ...]] = []
 
-    def rule(f: Callable[[Any], Any], a: Any, b: Any) -> Any:
-        size = abs(f((2 * a + 3 * b) / 5)) * (b - a) or 1
-        return mpmath.quad(lambda x: f(x) / size, [a, b], maxdegree=degree) * size
-
-    def add(f: Callable[[Any], Any], a: Any, b: Any, whole: Any) -> None:
+    def add(f: Integrand, a: Any, b: Any, whole: Any, depth: int) -> None:
+        # A panel at zero that needs many bisections is singular there.
+        rule = _tanh_sinh if a == 0 and depth > 3 else _clenshaw_curtis
         middle = (a + b) / 2
-        left, right = rule(f, a, middle), rule(f, middle, b)
+        left, right = rule(f, a, middle), _clenshaw_curtis(f, middle, b)
         error = abs(left + right - whole)
         if not mpmath.isfinite(error):
             raise ValueError("the integrand is not finite on the support of H")
-        heapq.heappush(panels, (-error, id(left), f, a, middle, b, left, right))
+        heapq.heappush(panels, (-error, id(left), depth, f, a, middle, b, left, right))
 
-    for f, a, b in pieces:
-        add(f, a, b, rule(f, a, b))
+    for f, b in pieces:
+        add(f, 0, b, _clenshaw_curtis(f, 0, b), 0)
     for _ in range(MAX_BISECTIONS):
         halves = [half for panel in panels for half in panel[-2:]]
         if -mpmath.fsum(panel[0] for panel in panels) <= tolerance * mpmath.fsum(halves, True):
             return mpmath.fsum(halves)
-        _, _, f, a, middle, b, left, right = heapq.heappop(panels)
-        if b - a < abs(b) * tolerance / 2**12:
+        *_, depth, f, a, middle, b, left, right = heapq.heappop(panels)
+        if depth > (mpmath.mp.prec - 8 if a else 2 * mpmath.mp.prec):
             break
-        add(f, a, middle, left)
-        add(f, middle, b, right)
+        add(f, a, middle, left, depth + 1)
+        add(f, middle, b, right, depth + 1)
     raise ValueError(
         "the integral does not converge to the digits asked for: the integrand is singular, or "
         "too rough, on the support of H"
     )
+
+
+def _tanh_sinh(f: Integrand, a: Any, b: Any) -> Any:
+    size = abs(f((a + b) / 2)) or 1
+    return mpmath.quad(lambda x: f(a + (b - a) * x) / size, [0, 1]) * size * (b - a)
+
+
+def _clenshaw_curtis(f: Integrand, a: Any, b: Any) -> Any:
+    """A closed rule, so that a kink cannot hide between the last node and the panel's end."""
+    nodes, weights = _closed_rule(1 << (mpmath.mp.prec - 1).bit_length())
+    width = b - a
+    points = (a + width * x or mpmath.ldexp(width, -mpmath.mp.prec) for x in nodes)
+    return mpmath.fdot(map(f, points), weights) * width
+
+
+@functools.cache
+def _closed_rule(bits: int) -> tuple[list[Any], list[Any]]:
+    n = min(max(bits // 4, 32), 1024)
+    with mpmath.workprec(bits + 16):
+        cosines = [mpmath.cospi(mpmath.mpf(i) / n) for i in range(2 * n)]
+        areas = [mpmath.mpf(1 if m in (0, n) else 2) / (1 - m * m) for m in range(0, n + 1, 2)]
+        weights = [
+            mpmath.fdot(areas, (cosines[m * i % (2 * n)] for m in range(0, n + 1, 2)))
+            / (2 * n if i in (0, n) else n)
+            for i in range(n + 1)
+        ]
+        return [(1 - cosine) / 2 for cosine in cosines[: n + 1]], weights
 
 
 class Panels:
@@ -66,7 +95,7 @@ class Panels:
         self.x, self.w = legendre.leggauss(_NODES)
         fit = np.linalg.inv(legendre.legvander(self.x, _NODES - 1))
         cuts = np.linspace(0, np.sqrt((high - low) / 2), 5)
-        pending = [(side, *pair) for side in (1, -1) for pair in zip(cuts, cuts[1:], strict=False)]  # noqa: RUF007
+        pending = [(side, *pair) for side in (1, -1) for pair in itertools.pairwise(cuts)]
         done, size = [], 0.0
         for _ in range(MAX_BISECTIONS):
             if not pending:
