@@ -43,3 +43,45 @@ def _from_sample() -> dict[sympy.Symbol, sympy.Expr]:
 
 
 FROM_SAMPLE = _from_sample()
+
+# Li, Cai, Poor and Chen's c_l. This is their (3.12) for n ≥ p, and it serves for n < p too: with
+# s = σ²p/n and r spikes, their other branch is larger by only rs/(nψ(λ − s)).
+CORRECTION = sympy.factor(1 / FROM_SAMPLE[L0] - 1)
+
+# Standard errors. Deleting observation i moves α̂ by (f² − q)/n and a linear form θ̂ by (fg − q)/n:
+# f is its score, g its part along the resolvent of the direction, and q, for correlation PCA only,
+# a weighted sum of its squares. The sum of the squared moves is a jackknife, which counts each
+# pair of observations twice. So its Gaussian part is taken out, and the limit law's is put in.
+n, theta, drift = sympy.symbols("n theta b", real=True)
+f_squared, g_squared, jackknife = sympy.symbols("f2 g2 J", positive=True)
+Q = sympy.Symbol("Q", positive=True)  # Σⱼ λⱼ (ẑⱼ·a)²/(λ − λⱼ)², over the other sample vectors
+
+# Per unit of θ: what the estimate of L0 adds to g (times f), and to the resolvent (times v̂).
+SCORE_DRIFT = -phi_second / (2 * phi_prime)
+RESOLVENT_DRIFT = SCORE_DRIFT + psi_prime / psi
+
+# The mean of f² is α/φ′. Since x⁴ has mean 1 or more, the pairs' own share is a floor.
+SPIKE_VARIANCE = (
+    sympy.Max(
+        jackknife - 2 * f_squared**2 * (1 - phi_prime), jackknife * phi_prime / (1 + phi_prime)
+    )
+    / n
+)
+FORM_VARIANCE = (
+    sympy.Max(
+        jackknife + f_squared * (phi_prime * Q - g_squared) - 2 * (theta * drift * f_squared) ** 2,
+        jackknife * phi_prime / 2,
+    )
+    / n
+)
+# What FORM_VARIANCE still counts twice, per θ²: the fluctuation of the squared length of the error.
+LENGTH_VARIANCE = -(alpha**2) * phi_third / (12 * phi_prime**2 * n)
+
+# q weighs the variable l by v̂ₗ times this, where r is the resolvent of the direction a.
+a, r, v = sympy.symbols("a r v", real=True)
+SQUARES_WEIGHT = alpha * r - (a - theta * v) / 2
+
+# Two tied spikes have sample eigenvalues whose gap is 2χ₂ times this. `product` is the mean of the
+# product of their squared scores, over λ: for Gaussian data, the other eigenvalue.
+product = sympy.Symbol("P", positive=True)
+TIE_SCALE = sympy.sqrt(alpha * product * L0 / n)

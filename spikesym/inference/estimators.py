@@ -8,15 +8,16 @@ from spikesym.codegen.kernel import lambdify
 from spikesym.formulas import estimators as f
 from spikesym.formulas.symbols import L0, alpha
 
-_spikes_and_overlaps = lambdify([f.lam, *f.mu[:2]], [f.FROM_SAMPLE[alpha], f.FROM_SAMPLE[L0]])
+_estimates = lambdify([f.lam, *f.mu[:2]], [f.FROM_SAMPLE[alpha], f.FROM_SAMPLE[L0], f.CORRECTION])
 
 
 @dataclass(frozen=True, eq=False)
 class SpikeEstimates:
-    """α̂ and L̂0, one of each for each sample spike."""
+    """For each sample spike: α̂, L̂0, and the c = 1/L̂0 − 1 that makes √(1 + c) a·ẑ unbiased."""
 
     spikes: np.ndarray
     overlaps: np.ndarray
+    corrections: np.ndarray
 
 
 def sample_moments(lam: np.ndarray, bulk: np.ndarray, dof: float, count: int) -> list[np.ndarray]:
@@ -36,4 +37,4 @@ def debias_pca(lam: np.ndarray, bulk: np.ndarray, dof: float) -> SpikeEstimates:
     `lam` (..., k) holds the sample spikes and `bulk` (..., m) the other eigenvalues λᵢ, of which
     the zeros may be left out.
     """
-    return SpikeEstimates(*_spikes_and_overlaps(lam, *sample_moments(lam, bulk, dof, 2)))
+    return SpikeEstimates(*_estimates(lam, *sample_moments(lam, bulk, dof, 2)))

@@ -1,0 +1,106 @@
+"""The errors of a de-biased spike and of a linear form, neither of which is quite normal."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.special import ndtr, stdtr, stdtrit
+
+from spikesym.inference.estimate import normal_quantile
+
+
+@dataclass(frozen=True)
+class SpikeError:
+    """The estimate `value` of a spike: its `bias`, and the `relative` deviation around that.
+
+    That deviation is itself uncertain, as a variance with `dof` degrees of freedom is. Where one
+    observation has `carried` the component, the data give no lower limit.
+    """
+
+    value: float
+    bias: float
+    relative: float
+    dof: float
+    carried: bool
+
+    @property
+    def centre(self) -> float:
+        return self.value - self.bias
+
+    @property
+    def std_error(self) -> float:
+        return float(np.hypot(self.relative * self.centre, self.bias))
+
+    def interval(self, level: float) -> tuple[float, float]:
+        """Student's interval for the logarithm, with more room above: a sample that lacks the rare
+        large scores understates both the spike and its error."""
+        reach = self.relative * stdtrit(self.dof, ndtr(normal_quantile(level)))
+        low = 0 if self.carried else self.centre * np.exp(-reach)
+        return min(low, self.value), max(self.centre * (1 + reach + reach**2), self.value)
+
+    def compare(self, other: "SpikeError") -> tuple[float, float]:
+        """Welch's t for the logarithms of two independent estimates, and its two-sided p-value."""
+        spread = np.hypot(self.relative, other.relative)
+        dof = 1 / sum((each.relative / spread) ** 4 / each.dof for each in (self, other))
+        statistic = np.log(self.centre / other.centre) / spread
+        return statistic, 2 * stdtr(dof, -abs(statistic))
+
+
+# Points on a quarter of the ellipse that bounds the angle and the normal error together.
+_ARC = np.linspace(0, np.pi / 2, 17)
+# The ellipse alone covers as little as 91% at the eigenvector itself, where every turn lowers the
+# estimate. So the outer end always allows for this share of the widest turn's loss.
+_TURN_FLOOR = 0.75
+
+
+@dataclass(frozen=True)
+class FormError:
+    """The estimate `value` of a linear form θ, or an array of them.
+
+    The sample vector is turned toward its nearest neighbour by an angle t, of deviation `angle`,
+    which makes θ into θ cos t + θ′ sin t; `beside` is |θ′|. Near the eigenvector itself θ′ is as
+    small as t, and the error is skewed. The rest of the error is normal with deviation `rest`,
+    about a `centre` that undoes all other leakage. No form is larger than `bound`, which is all
+    that is known if one observation has `carried` the component.
+    """
+
+    value: Any
+    centre: Any
+    rest: Any
+    beside: Any
+    angle: float
+    bound: float
+    carried: bool
+
+    @property
+    def std_error(self) -> Any:
+        bias = self.value - self.centre * (1 + self.angle**2 / 2)
+        return np.sqrt(self.rest**2 + (self.beside * self.angle) ** 2 + bias**2)
+
+    def interval(self, level: float) -> tuple[Any, Any]:
+        """The range of θ over the angles and normal errors within z deviations, taken together."""
+        z, size = normal_quantile(level), np.abs(self.centre)
+        turns = self._turns(z * np.sin(_ARC))
+        linear = np.multiply.outer(self.beside, np.sin(turns))
+        linear += np.multiply.outer(self.rest, z * np.cos(_ARC))
+        loss = np.multiply.outer(size, 1 - np.cos(turns))
+        inner = size - np.max(linear + loss, axis=-1)
+        outer = size + np.maximum(np.max(linear - loss, axis=-1), _TURN_FLOOR * loss[..., -1])
+        if self.carried:
+            inner, outer = -self.bound, self.bound
+        inner, outer = np.minimum(inner, np.abs(self.value)), np.maximum(outer, np.abs(self.value))
+        return np.where(self.value < 0, -outer, inner), np.where(self.value < 0, -inner, outer)
+
+    def chance_if_aligned(self) -> float:
+        """The chance of an estimate this small or smaller, if the direction is the eigenvector."""
+        normals = np.arange(0.005, 9, 0.01)
+        losses = self.bound * (1 - np.cos(self._turns(normals)))
+        with np.errstate(divide="ignore"):
+            chances = ndtr((abs(self.centre) + losses - self.bound) / self.rest)
+        return float(np.average(chances, weights=np.exp(-(normals**2) / 2)))
+
+    def _turns(self, deviations: np.ndarray) -> np.ndarray:
+        """The angles t at these many deviations. For two eigenvectors it is sin(2t)/2 that is
+        normal; past its range they may have changed places."""
+        sines = 2 * self.angle * deviations
+        return np.where(sines < 1, np.arcsin(np.minimum(sines, 1)) / 2, np.pi / 2)

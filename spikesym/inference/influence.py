@@ -1,0 +1,186 @@
+"""How far each observation moves a de-biased spike or linear form: a jackknife in closed form.
+
+`formulas.estimators` names the parts f, g and q of an observation's influence. The resolvent in g
+is exact on the near sample eigenvectors, where neighbouring spikes and outlying observations lie.
+On the far ones it is replaced, for each direction, by its best multiple of the identity. That
+leaves every second moment exact, and spares a product of the data with a square matrix per spike.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from spikesym.codegen.kernel import lambdify
+from spikesym.formulas import estimators as f
+from spikesym.formulas.symbols import L0, alpha, phi_prime, psi
+from spikesym.inference.estimators import sample_moments
+from spikesym.inference.frame import Directions, Frame, along
+
+# An observation's share of a component, short of the 1 at which its deletion leaves nothing.
+_MOST_SHARE = 0.99
+
+_FUNCTIONS = alpha, L0, psi, phi_prime, f.SCORE_DRIFT, f.RESOLVENT_DRIFT, f.LENGTH_VARIANCE
+_functions = lambdify([f.lam, *f.mu, f.n], [each.xreplace(f.FROM_SAMPLE) for each in _FUNCTIONS])
+_tie_scale = lambdify([alpha, f.product, L0, f.n], f.TIE_SCALE)
+_squares_weight = lambdify([alpha, f.r, f.a, f.theta, f.v], f.SQUARES_WEIGHT)
+_spike_variance = lambdify([f.jackknife, f.f_squared, phi_prime, f.n], f.SPIKE_VARIANCE)
+_form_variance = lambdify(
+    [f.jackknife, f.f_squared, f.g_squared, f.Q, f.theta, f.drift, phi_prime, f.n], f.FORM_VARIANCE
+)
+
+
+@dataclass(frozen=True)
+class SpikeFunctions:
+    """The estimates at one spike, in the order of `_FUNCTIONS`."""
+
+    spike: float
+    overlap: float
+    psi: float
+    phi_prime: float
+    score_drift: float
+    resolvent_drift: float
+    length_variance: float
+
+
+class Influence:
+    """The influence of each observation on the estimates for one spike of a covariance matrix."""
+
+    def __init__(self, frame: Frame, index: int) -> None:
+        self.frame, self.index = frame, index
+        eigenvalues, n = frame.sample.eigenvalues, frame.sample.dof
+        lam, scores = eigenvalues[index], frame.scores[:, index]
+        moments = sample_moments(np.array([lam]), eigenvalues[frame.count :], n, 4)
+        self.at = at = SpikeFunctions(*_functions(lam, *np.ravel(moments), n))
+        self.vector = frame.axes[index] / np.sqrt(at.overlap)
+        self.shares = scores**2 / (n * lam)
+
+        # Heavy tails widen a tie; the Gaussian value is a floor.
+        products = eigenvalues.copy()
+        products[: frame.near] = np.maximum(products[: frame.near], self.shares @ frame.scores**2)
+        self.tie_scales = _tie_scale(at.spike, products, at.overlap, n)
+        # The weights 1/(λ − λⱼ). In a tie a vector turns at random, but no further than that.
+        gaps = np.maximum(np.abs(lam - eigenvalues), np.sqrt(2) * self.tie_scales)
+        self._weights = np.sign(np.arange(len(gaps)) - index) / gaps
+        self._powers = eigenvalues * self._weights ** np.arange(3)[:, None]
+
+        # Each score as a fit without that observation would give it.
+        self._f = scores / (np.sqrt(at.overlap) * (1 + frame.leverages[:, index]))
+        self._f_squared = self._f @ self._f / n
+
+    def spike_moves(self) -> np.ndarray:
+        """n times the change in α̂ that each observation makes."""
+        return self._f**2 - np.mean(self._f**2)
+
+    def spike_variance(self) -> float:
+        n, moves = self.frame.sample.dof, self.spike_moves()
+        return _spike_variance(moves @ moves / n, self._f_squared, self.at.phi_prime, n)
+
+    def spike_bias(self) -> float:
+        """What is left in α̂ of the other eigenvalues' repulsion.
+
+        α̂ leaves out the other spikes. It also takes the bulk's mean leverage, where each
+        observation should count by its squared score: the two differ if rows differ in scale.
+        """
+        frame, count, n = self.frame, self.frame.count, self.frame.sample.dof
+        weights = self._f**2 / (n * self._f_squared)
+        inflation = 1 + weights @ frame.leverages[:, self.index]
+        repulsion = weights @ frame.scores[:, :count] ** 2 @ self._weights[:count] / n
+        unbiased = self.at.spike * self.at.psi / inflation * np.exp(-repulsion / inflation)
+        return self.at.spike - unbiased
+
+    def form_variances(self, directions: Directions) -> np.ndarray:
+        """The variance of θ̂ = a·v̂ for each direction a, with `length_variance` counted twice."""
+        at, near, n = self.at, self.frame.near, self.frame.sample.dof
+        coordinates = along(self.frame.sample.axes, directions)
+        squares = np.square(coordinates)
+        near_q, far = (
+            self._powers[2, :near] @ squares[:near],
+            self._powers[:, near:] @ squares[near:],
+        )
+        far_weight = np.divide(
+            far[1], far[0], out=np.full_like(near_q, 1 / at.spike), where=far[0] > 0
+        )
+        theta = along(self.vector, directions)
+        moves = self._form_moves(directions, coordinates[:near], far_weight, theta)
+        moves -= moves.mean(axis=0)
+        # Without an observation the eigenvalue is smaller by its share, and the vector looser.
+        looseness = (1 - np.minimum(self.shares, _MOST_SHARE)) ** -2
+        return _form_variance(
+            looseness @ np.square(moves, out=moves) / n,
+            self._f_squared,
+            near_q + far_weight * far[1],
+            near_q + far[2],
+            theta,
+            at.score_drift,
+            at.phi_prime,
+            n,
+        )
+
+    def _form_moves(
+        self, directions: Directions, near: np.ndarray, far_weight: np.ndarray, theta: np.ndarray
+    ) -> np.ndarray:
+        """f·g for each observation and direction, given the directions' `near` coordinates."""
+        columns = np.column_stack([self.frame.scores, self._f])
+        near_part = (self._weights[: len(near), None] - far_weight) * near
+        g = columns @ np.vstack([near_part, self.at.score_drift * theta])
+        g += along(self.frame.sample.rows, directions) * far_weight
+        return np.multiply(g, self._f[:, None], out=g)
+
+
+class StandardizedInfluence(Influence):
+    """The same for a correlation matrix, where an observation also moves each variable's scale."""
+
+    def __init__(self, frame: Frame, index: int) -> None:
+        super().__init__(frame, index)
+        squares, bulk = frame.squares, frame.sample.axes[frame.count :]
+        # Each observation's squares, weighted by v̂∘ẑⱼ for each near j, and by the noise in v̂∘v̂.
+        self._on_axes = squares.values @ (frame.axes * self.vector).T
+        noise = np.einsum("j,jl,jl->l", self._powers[2, frame.count :], bulk, bulk)
+        self._on_noise = squares.values @ noise / (noise.sum() or 1)
+        # What an observation's own part in the spikes' vectors adds to the first of these. It is
+        # of first order beside a market factor.
+        self._on_itself = (
+            squares.shifts[:, [index]] * squares.thirds
+            + squares.shifts * squares.thirds[:, [index]]
+        ) / np.sqrt(self.at.overlap)
+
+    def spike_moves(self) -> np.ndarray:
+        at = self.at
+        on_vector = self._on_axes[:, self.index] / np.sqrt(at.overlap)
+        return super().spike_moves() - at.spike * (
+            on_vector - self._on_noise * (1 / at.overlap - 1)
+        )
+
+    def spike_bias(self) -> float:
+        """Adds the second-order terms in the errors E of the variances, from Sx = λ(I + E)x."""
+        at, frame, k, count = self.at, self.frame, self.index, self.frame.count
+        pulls = at.spike * self._on_axes[:, :count]
+        scores = self._f[:, None] * frame.scores[:, :count]
+        spikes = np.sum(pulls * (pulls - 2 * scores), axis=0) @ self._weights[:count]
+        bulk = (
+            at.spike**2 * frame.squares.column_squares @ self.vector**2
+            - np.sum(pulls**2)
+            - 2 * at.spike * self._f @ frame.squares.thirds[:, k] / np.sqrt(at.overlap)
+        ) / frame.sample.eigenvalues[k]
+        own = self.spike_moves() @ self._on_axes[:, k] * np.sqrt(at.overlap)
+        return super().spike_bias() + (spikes + bulk - own) / frame.sample.dof**2
+
+    def _form_moves(
+        self, directions: Directions, near: np.ndarray, far_weight: np.ndarray, theta: np.ndarray
+    ) -> np.ndarray:
+        """f·g − q, for q = Σₗ dₗ yₗ². The noise in v̂∘v̂ is taken from d until it sums to zero."""
+        at, count, squares = self.at, self.frame.count, self.frame.squares.values
+        far = _squares_weight(at.spike, far_weight, 1, 0, 0)
+        on_near = _squares_weight(at.spike, at.psi * self._weights[: len(near), None], 1, 0, 0)
+        on_vector = _squares_weight(at.spike, at.resolvent_drift, 0, 1, 1) / at.overlap
+        on_near[self.index] += on_vector
+        columns = np.column_stack([self._on_axes, self._on_itself, self._on_noise])
+        parts = [(on_near - far) * near, -(on_near * near)[:count], -on_near[self.index] * theta]
+
+        moves = super()._form_moves(directions, near, far_weight, theta)
+        moves -= columns @ np.vstack(parts)
+        if isinstance(directions, slice):
+            moves -= squares[:, directions] * (self.vector[directions] * far)
+        else:
+            moves -= squares @ (self.vector[:, None] * directions * far)
+        return moves

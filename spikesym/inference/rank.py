@@ -1,0 +1,84 @@
+"""Where a sample spectrum has gaps, and so how many of its eigenvalues are spikes.
+
+Each test compares the gap below an eigenvalue with the eigenvalues under it, and so needs neither
+the noise level nor the shape of the bulk. The cutoffs are simulated quantiles for spike-free data;
+benchmarks/study_rank.py measures the false alarms that they give.
+"""
+
+import numbers
+
+import numpy as np
+
+# Neighbours in a smooth bulk can be told apart when n ≫ p, but they do not differ by this factor.
+_STEP = 4 / 3
+
+
+def checked_count(value: object, name: str, most: int, reason: str) -> int | None:
+    """A user's number of spikes, or None for "auto"."""
+    if isinstance(value, str) and value == "auto":
+        return None
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < 0:
+        raise ValueError(f'{name} must be "auto" or a whole number from 0 up, not {value!r}')
+    if int(value) > most:
+        raise ValueError(f"{name}={value} is too many: the most is {most}, since {reason}")
+    return int(value)
+
+
+def _most_spikes(size: int) -> int:
+    """Past this many, a gap is one between two parts of the bulk."""
+    return max(1, min(int(2 * np.sqrt(size)), (size - 1) // 2))
+
+
+def _beyond_edge(eigenvalues: np.ndarray, count: int) -> bool:
+    """Whether the gap under `count` eigenvalues is too wide for the edge of a bulk.
+
+    As in Onatski's rule, the yardstick is the spacing of the eigenvalues that follow. That of their
+    square roots has nearly the same law for every bulk and every p/n.
+    """
+    width = min(10, len(eigenvalues) // 8)
+    roots = np.sqrt(eigenvalues[count - 1 : count + 2 * width])
+    if width < 3 or len(roots) <= 2 * width:
+        return False
+    spread = roots[1 : width + 1].mean() - roots[width + 1 :].mean()
+    return bool(roots[0] - roots[1] > 4 * width**-0.87 * spread)
+
+
+def _resolved(eigenvalues: np.ndarray, count: int, dof: float) -> bool:
+    """Whether the gap under `count` eigenvalues is wider than sampling error makes it.
+
+    Σ (gap/(λ − λᵢ))², over the spectrum below, padded with zeros to length `dof`, is the squared
+    gap in units of the sample eigenvalue's estimated variance, φ′α²/n.
+    """
+    lam, below = eigenvalues[count - 1], eigenvalues[count:]
+    gap = lam - below[0]
+    if gap <= 0:
+        return False
+    score = np.sum((gap / (lam - below)) ** 2) + (dof - len(eigenvalues)) * (gap / lam) ** 2
+    return bool(score > 8 + 45 / (len(below) + 1))
+
+
+def count_spikes(eigenvalues: np.ndarray, dof: float) -> int:
+    """The number of eigenvalues above the last gap that no smooth bulk would have.
+
+    `eigenvalues` holds the largest min(p, dof), in descending order.
+    """
+    for count in range(min(_most_spikes(len(eigenvalues)), len(eigenvalues) - 1), 0, -1):
+        step = eigenvalues[count - 1] > _STEP * eigenvalues[count]
+        if _beyond_edge(eigenvalues, count) or (step and _resolved(eigenvalues, count, dof)):
+            return count
+    return 0
+
+
+def count_separated(eigenvalues: np.ndarray, dof: float, requested: int) -> int:
+    """Where the bulk starts, for a user who asks for `requested` spikes.
+
+    That is at the first real gap from there on, so that no tie is cut in two. Failing one, it is
+    at the last real gap before, and some of the requested spikes belong to the bulk.
+    """
+    if requested == 0:
+        return 0
+    last = min(max(requested, _most_spikes(len(eigenvalues))), len(eigenvalues) - 1)
+    for count in (*range(requested, last + 1), *range(min(requested - 1, last), 0, -1)):
+        if _beyond_edge(eigenvalues, count) or _resolved(eigenvalues, count, dof):
+            return count
+    return 0
