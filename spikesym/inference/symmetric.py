@@ -37,7 +37,7 @@ def debias_symmetric(
 
     The noise is Gaussian, with variance σ² off the diagonal and 2σ² on it. `sigma` and the number
     of spikes are estimated unless given. Spikes may have either sign, and come largest first by
-    magnitude. Those beyond the first `n_spikes` are left out of the result, but not taken for noise.
+    magnitude. Any beyond the first `n_spikes` are left out of the result, not taken for noise.
     """
     matrix, unit = _scaled_copy(M)
     count = _checked_count(n_spikes, len(matrix))
@@ -57,7 +57,7 @@ def fit_spectrum(
     if count is not None and count > rank:
         raise ValueError(
             f"n_spikes = {count} reaches into the bulk: only {rank} of the eigenvalues pass its "
-            f"edge, ±{edge * unit:.4g} for sigma = {level * unit:.4g}; lower n_spikes, or leave it out"
+            f"edge, ±{edge * unit:.4g} for sigma = {level * unit:.4g}; lower or omit n_spikes"
         )
     if abs(eigenvalues[rank]) > edge:
         raise ValueError(
@@ -66,12 +66,20 @@ def fit_spectrum(
         )
     if not is_semicircular(eigenvalues, rank, level):
         warn(
-            f"the bulk's eigenvalues do not follow the semicircle law for sigma = {level * unit:.4g}"
+            f"the bulk does not follow the semicircle law for sigma = {level * unit:.4g}"
             ", so the estimates and their errors are unreliable. The noise must have mean zero and "
             "one variance; for a covariance matrix use debias_eigenvalues or DebiasedPCA"
         )
     vectors = fix_signs(spectrum.vectors(order[:rank]))
-    return SymmetricFit(eigenvalues, vectors, level, unit, rank if count is None else count)
+    fit = SymmetricFit(eigenvalues, vectors, level, unit, rank if count is None else count)
+    # The overlap is dλ/dα, so this compares each margin with three deviations of λ.
+    weak = np.abs(fit.eigenvalues) - edge * unit < 3 * fit.overlaps * fit.spikes_se
+    if weak.any():
+        warn(
+            f"spike {', '.join(map(str, np.flatnonzero(weak)))} barely clears the bulk, and is "
+            "seen only when noise has raised it: expect its size and overlap to be overstated"
+        )
+    return fit
 
 
 class SymmetricFit:
@@ -186,8 +194,8 @@ def _scaled_copy(M: Any) -> tuple[np.ndarray, float]:
     matrix = _real_array(M, "M")
     if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1] or len(matrix) < 2:
         raise ValueError(
-            f"M must be a square matrix, at least 2×2, but its shape is {matrix.shape}; for a table "
-            "of observations use DebiasedPCA"
+            f"M must be a square matrix, at least 2×2, but its shape is {matrix.shape}; for a "
+            "table of observations use DebiasedPCA"
         )
     check_memory(2 * matrix.size, "the eigendecomposition of M", "fit a smaller matrix")
     unit = float(np.maximum(matrix.max(), -matrix.min())) or 1.0

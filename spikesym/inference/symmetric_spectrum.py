@@ -4,15 +4,14 @@ from typing import Any
 
 import numpy as np
 from scipy.linalg import eigh_tridiagonal, eigvalsh_tridiagonal, lapack
+from scipy.special import betainc
 
 from spikesym.inference.symmetric_estimators import debias_wigner
-from spikesym.spectra.intervals import Semicircle
 
 # The 99.9% point of the Tracy–Widom law: pure noise passes one edge or the other once in 500.
 _TRACY_WIDOM_CUTOFF = 3.272
 # The noise level, relative to the largest eigenvalue, that rounding alone can imitate.
 _ROUNDING = 16 * np.finfo(float).eps
-_SEMICIRCLE = Semicircle(0, 2)
 
 
 class Tridiagonalization:
@@ -72,7 +71,8 @@ def split_spectrum(
 
 def bulk_edge(sigma: Any, n: int) -> Any:
     """The size that an eigenvalue must pass to count as a spike: 2σ√n and a margin."""
-    return sigma * np.sqrt(n) * (2 + _TRACY_WIDOM_CUTOFF * n ** (-2 / 3))
+    # The second part, which matters only in small matrices, is four standard errors of σ̂.
+    return sigma * np.sqrt(n) * (2 + np.hypot(_TRACY_WIDOM_CUTOFF * n ** (-2 / 3), 8 / n))
 
 
 def is_semicircular(eigenvalues: np.ndarray, rank: int, sigma: float) -> bool:
@@ -81,6 +81,7 @@ def is_semicircular(eigenvalues: np.ndarray, rank: int, sigma: float) -> bool:
         return True
     bulk = np.sort(eigenvalues[rank:])
     m = len(bulk)
-    places = m * _SEMICIRCLE.cdf(bulk / (sigma * np.sqrt(m)))
+    # The semicircle is the Beta(3/2, 3/2) law, stretched over ±2σ√m.
+    places = m * betainc(1.5, 1.5, np.clip(0.5 + bulk / (4 * sigma * np.sqrt(m)), 0, 1))
     # Noise moves an eigenvalue by two or three places, and each spike by at most one more.
     return bool(np.abs(places - np.arange(m) - 0.5).max() < 4 + rank + m / 200)
