@@ -82,8 +82,9 @@ def _climb(phi: SpikeMap, x: np.ndarray, walls: np.ndarray, far_walls: np.ndarra
         load = 1 - slope
         step = -2 * load * slope / ((1 + np.sqrt(load)) * curvature)
         moved = x + step
-        is_small = np.abs(step) <= 1e-9 * np.minimum(np.abs(x - walls), np.abs(x))
-        done = is_small | (moved == x) | (slope >= 0)  # only rounding overshoots
+        is_small = np.abs(step) <= 1e-9 * np.abs(x - walls)
+        is_past = slope >= 0  # only rounding overshoots
+        done = is_past | (moved == x) | (is_small & (np.abs(step) <= 1e-9 * np.abs(x)))
         roots[todo[done]] = np.where(is_small, moved, x)[done]
         going = ~done & (step * inward > 0) & ((far_walls - moved) * inward > 0)
         if not going.any():

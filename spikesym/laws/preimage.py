@@ -19,25 +19,46 @@ _WANTED_ACCURACY = 2e-11
 
 def preimage(spike_map: SpikeMap, z: np.ndarray, guess: np.ndarray | None = None) -> np.ndarray:
     """x(z) for a flat array, or a ValueError. A guess must be in the upper half plane."""
-    x, doubt = np.full(len(z), np.nan, complex), np.zeros(len(z))
+    x = np.full(len(z), np.nan, complex)
     if guess is not None:
-        x, doubt = _newton(spike_map, z, guess, steps=60)
-    for reach, noise in ((0.7, 4), (0.2, 100)):
+        x = _refined(spike_map, z, *_newton(spike_map, z, guess, steps=50))
+    for lift, reach, noise in ((1e-15, 0.7, 4), (1e-12, 0.2, 100)):
         todo = np.flatnonzero(np.isnan(x))
-        if todo.size:
-            # Far above the spectrum φ is nearly a shift, and Newton's path leads straight down.
-            height = 4 * (1 + spike_map.y) * spike_map.H.components[-1, 1]
-            x[todo], doubt[todo] = _newton(
-                spike_map, z[todo], z[todo] + 1j * height, int(800 / reach), reach, noise
-            )
+        if not todo.size:
+            break
+        if np.iscomplexobj(z):
+            x[todo] = _descend(spike_map, z[todo], reach, noise)
+            continue
+        # The root may be closer to the axis than floats resolve, at an edge or where H is thin. So
+        # solve just above, and come down by 1/x = defect/z − y m(z), with m held fixed.
+        lifted = z[todo] * (1 + 1j * lift)
+        with np.errstate(invalid="ignore"):
+            m = stieltjes_from(spike_map, lifted, _descend(spike_map, lifted, reach, noise))
+            m.imag = np.maximum(m.imag, 1e-30 * np.abs(m))
+            x[todo] = 1 / (spike_map.defect / z[todo] - spike_map.y * m)
     if np.isnan(x).any():
-        raise ValueError(
-            f"the equation of the sample spectrum could not be solved at {z[np.isnan(x)][0]:.17g}"
-        )
+        raise ValueError(f"the sample spectrum's equation did not converge at {z[np.isnan(x)][0]}")
+    return x
+
+
+def stieltjes_from(spike_map: SpikeMap, z: np.ndarray, x: np.ndarray) -> np.ndarray:
+    """The sample spectrum's Stieltjes transform m at z = φ(x), without the part from H's zeros."""
+    return -x * spike_map.moments(x, ((0, 1),))[0] / z
+
+
+def _descend(spike_map: SpikeMap, z: np.ndarray, reach: float, noise: float) -> np.ndarray:
+    """Start far above the spectrum, where φ is nearly a shift. Newton's path leads down to z."""
+    height = 4 * (1 + spike_map.y) * spike_map.H.components[-1, 1]
+    depth = max(0, np.log(height) - np.log(max(z.imag.min(), 1e-300)))
+    found = _newton(spike_map, z, z + 1j * height, int((50 + depth) / reach), reach, noise)
+    return _refined(spike_map, z, *found)
+
+
+def _refined(spike_map: SpikeMap, z: np.ndarray, x: np.ndarray, doubt: np.ndarray) -> np.ndarray:
     todo = np.flatnonzero(doubt > _WANTED_ACCURACY)
     if todo.size:
-        refined, _ = _newton(spike_map, z[todo], x[todo].astype(np.clongdouble), steps=8)
-        x[todo] = np.where(np.isnan(refined), x[todo], refined)
+        better, _ = _newton(spike_map, z[todo], x[todo].astype(np.clongdouble), steps=8)
+        x[todo] = np.where(np.isnan(better), x[todo], better)
     return x
 
 
@@ -64,9 +85,11 @@ def _newton(
             residual.real[np.abs(residual.real) < real_rounding] = 0
             residual.imag[np.abs(residual.imag) < rounding * height] = 0
             step = residual / slope
+            step.real[np.abs(step.real) < unit * np.abs(x.real)] = 0
             length = np.abs(step) / height
             x = x + step * np.minimum(1, reach / length)
-            done = length <= _TOLERANCE
+            # Close to the axis, the last bits of Re x set the limit.
+            done = length <= (unit * np.abs(x.real) / height).clip(_TOLERANCE, 0.01)
             if done.any():
                 roots[todo[done]] = x[done]
                 doubt[todo[done]] = (real_rounding / (np.abs(slope) * height))[done]

@@ -3,7 +3,7 @@
 import numbers
 from fractions import Fraction
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import sympy
@@ -12,8 +12,9 @@ from numpy.typing import ArrayLike
 from spikesym.codegen.python import as_floats
 from spikesym.formulas.routes import WHITE
 from spikesym.formulas.symbols import phi, phi_second
-from spikesym.laws.edges import separating_interval, separating_intervals
-from spikesym.laws.preimage import preimage
+from spikesym.laws.edges import separating_interval
+from spikesym.laws.preimage import preimage, stieltjes_from
+from spikesym.laws.sample_support import SampleSupport
 from spikesym.laws.spike_map import SpikeMap
 from spikesym.spectra.base import Spectrum, as_spectrum
 from spikesym.spectra.numbers import as_positive
@@ -23,13 +24,6 @@ if TYPE_CHECKING:
 
 _EPS = np.finfo(float).eps
 _MAX_MOMENT = 500
-
-
-class _Support(NamedTuple):
-    """Two arrays with a row (low, high) for each interval on which the density is positive."""
-
-    edges: np.ndarray
-    preimages: np.ndarray
 
 
 class SampleSpectrum:
@@ -60,9 +54,13 @@ class SampleSpectrum:
         return f"SampleSpectrum({self.y}, {self.H})"
 
     @cached_property
+    def _support(self) -> SampleSupport:
+        return SampleSupport(self._map)
+
+    @property
     def mass_at_zero(self) -> float:
         """The share of the eigenvalues that are exactly zero."""
-        return max(float(self.H.cdf(0)), 1 - 1 / self._map.y)
+        return self._support.mass_at_zero
 
     def support_intervals(self) -> np.ndarray:
         """The intervals that carry the density, ascending, as rows (low, high)."""
@@ -72,37 +70,34 @@ class SampleSpectrum:
         """The density, which leaves out the atom at zero. It is 0 at the edges."""
         points = _real(x, "x")
         density = np.where(np.isnan(points), np.nan, 0)
-        interval, inside = self._locate(points)
-        density[inside] = self._density(self._preimage(points[inside], interval[inside]))
+        _, inside = self._support.locate(points)
+        density[inside] = self._density(self._preimage(points[inside]))
         return density[()]
 
     def cdf(self, x: ArrayLike) -> np.ndarray:
         """The share of the eigenvalues at or below x, the atom at zero included."""
-        return 1 - self.sf(x)
+        points = _real(x, "x")
+        interval, inside = self._support.locate(points)
+        before, after = self._support.levels[[interval, interval + 1]]
+        share = np.where(points < 0, 0, np.where(np.isnan(points), np.nan, after))
+        share[inside] = 1 - self._share_above(points[inside], self._preimage(points[inside]))
+        return np.where(inside, share.clip(before, after), share)[()]
 
     def sf(self, x: ArrayLike) -> np.ndarray:
         """The share of the eigenvalues above x."""
-        points = _real(x, "x")
-        interval, inside = self._locate(points)
-        tails = 1 - self._levels
-        share = np.where(points < 0, 1, np.where(np.isnan(points), np.nan, tails[interval + 1]))
-        interval = interval[inside]
-        above = self._share_above(self._preimage(points[inside], interval))
-        share[inside] = above.clip(tails[interval + 1], tails[interval])
-        return share[()]
+        return 1 - self.cdf(x)
 
     def ppf(self, q: ArrayLike) -> np.ndarray:
         """The least point of the spectrum at which `cdf` reaches q; NaN outside [0, 1]."""
-        q, levels, edges = _real(q, "q"), self._levels, self._support.edges
+        q, levels, edges = _real(q, "q"), self._support.levels, self._support.edges
         # The slack keeps a level that equals a sum of weights on the near side of a gap.
-        interval = np.searchsorted(levels[1:-1], q * (1 - 4 * _EPS))
-        lowest = 0 if self.mass_at_zero else edges[0, 0]
-        past_atom = q * (1 - 4 * _EPS) > levels[0]
-        quantiles = np.where(
-            (q >= 0) & (q <= 1), np.where(past_atom, edges[interval, 1], lowest), np.nan
-        )
-        inside = past_atom & (q < levels[interval + 1] * (1 - 4 * _EPS))
-        quantiles[inside] = self._quantiles(q[inside], interval[inside])
+        slack = 1 - 4 * _EPS
+        interval, past_atom = np.searchsorted(levels[1:-1], q * slack), q * slack > levels[0]
+        ends = np.where(past_atom, edges[interval, 1], 0 if self.mass_at_zero else edges[0, 0])
+        quantiles = np.where((q >= 0) & (q <= 1), ends, np.nan)
+        inside = past_atom & (q < levels[interval + 1] * slack)
+        if inside.any():
+            quantiles[inside] = self._quantiles(q[inside], interval[inside])
         return quantiles[()]
 
     def stieltjes(self, z: ArrayLike) -> np.ndarray:
@@ -111,13 +106,16 @@ class SampleSpectrum:
         result = np.where(np.isnan(points), np.nan, 0j)
         finite = np.isfinite(points)
         given = points[finite]
-        upper = given.real + 1j * np.abs(given.imag)
-        real = given.imag == 0
-        # So slight a lift changes the real part by less than rounding.
-        upper[real] += 1e-9j * self._distance_to_spectrum(given.real[real])
-        x = preimage(self._map, upper)
-        (cauchy,) = self._map.moments(x, ((0, 1),))
-        values = -(x * cauchy + (1 - self._map.mass)) / upper
+        # So slight a lift off the real axis changes the real part by less than rounding.
+        lift = 1e-9 * self._support.distance(given.real)
+        upper = given.real + 1j * np.where(given.imag == 0, lift, np.abs(given.imag))
+        if not upper.imag.all():
+            raise ValueError(
+                f"z = {upper.real[upper.imag == 0][0]:.15g} is in the sample spectrum, where the "
+                "Stieltjes transform is undefined; give z an imaginary part"
+            )
+        values = stieltjes_from(self._map, upper, preimage(self._map, upper))
+        values -= self._map.at_zero / upper
         result[finite] = values.real + 1j * np.sign(given.imag) * values.imag
         return (result if np.iscomplexobj(points) else result.real)[()]
 
@@ -160,88 +158,65 @@ class SampleSpectrum:
         scale = critical * np.cbrt(critical * curvature[0] / (2 * size**2))
         return TracyWidom(beta, float(centre[0]), float(scale))
 
-    @cached_property
-    def _support(self) -> _Support:
-        ends = separating_intervals(self._map.y, self.H).ravel()[1:-1]
-        # An end may be an edge of H, where φ is a limit. Extended precision rounds φ correctly.
-        outward = np.resize([-np.inf, np.inf], len(ends))
-        points = np.where(self.H.covers(ends), np.nextafter(ends, outward), ends)
-        edges = np.zeros(len(ends))
-        (edges[ends != 0],) = self._map.evaluate(points[ends != 0].astype(np.longdouble), phi)
-        # The atom at zero is no interval, and a gap too narrow for floats is no gap.
-        edges = np.maximum.accumulate(edges.clip(0))
-        keep = np.repeat((ends[::2] != 0) | (ends[1::2] != 0), 2)
-        edges, ends = edges[keep], ends[keep]
-        keep = np.concatenate([[True], np.repeat(edges[1:-1:2] < edges[2::2], 2), [True]])
-        return _Support(edges[keep].reshape(-1, 2), ends[keep].reshape(-1, 2))
-
-    @cached_property
-    def _levels(self) -> np.ndarray:
-        """The cdf before each interval, and after the last: a gap splits H in the same shares."""
-        return np.r_[self.mass_at_zero, self.H.cdf(self._support.preimages[:-1, 1]), 1]
-
-    def _locate(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The last interval that starts below each point (or −1), and whether it holds the point."""
-        lows, highs = self._support.edges.T
-        interval = np.asarray(np.searchsorted(lows, points) - 1)
-        return interval, (interval >= 0) & (points < highs[interval])
-
-    def _distance_to_spectrum(self, points: np.ndarray) -> np.ndarray:
-        edges = np.r_[
-            -np.inf, [0, 0] if self.mass_at_zero else [], self._support.edges.flat, np.inf
-        ]
-        after = np.searchsorted(edges, points)
-        distance = np.minimum(points - edges[after - 1], edges[after] - points) * (after % 2)
-        if not distance.all():
-            raise ValueError(
-                f"z = {points[distance == 0][0]:.15g} is in the sample spectrum, where the "
-                "Stieltjes transform is undefined; give z an imaginary part"
-            )
-        return distance
-
-    def _preimage(self, points: np.ndarray, interval: np.ndarray) -> np.ndarray:
-        # For a single atom, x runs along the half circle between the edges' preimages.
-        (low, high), (left, right) = (rows[interval].T for rows in self._support)
-        rise, fall = (points - low) / (high - low), (high - points) / (high - low)
-        guess = left + (right - left) * (rise + 1j * np.sqrt(rise * fall))
-        return preimage(self._map, points, guess)
+    def _preimage(self, points: np.ndarray) -> np.ndarray:
+        return preimage(self._map, points, self._support.guess(points))
 
     def _density(self, x: np.ndarray) -> np.ndarray:
         return (-1 / x).imag / (np.pi * self._map.y)
 
-    def _share_above(self, x: np.ndarray) -> np.ndarray:
-        """The density's integral, in closed form: dλ/x = φ′(x) dx/x has logarithms for primitives."""
-        (first_moment,) = self._map.moments(x, ((1, 1),))
-        about_zero = self._map.defect / self._map.y * np.angle(x)
-        return (self._map.mean_angle(x) + first_moment.imag + about_zero) / np.pi
+    def _share_above(self, points: np.ndarray, x: np.ndarray) -> np.ndarray:
+        """The density's integral: Im[∫ log(x − t) dH + ((1 − y) log x + λ/x)/y]/π.
+
+        It is stationary in x where φ(x) = λ, so an error in x hardly shows.
+        """
+        about_zero = (self._map.defect * np.angle(x) + (points / x).imag) / self._map.y
+        return (self._map.mean_angle(x) + about_zero) / np.pi
 
     def _quantiles(self, q: np.ndarray, interval: np.ndarray) -> np.ndarray:
         """Newton's method on the cdf, with bisection whenever it leaves its bracket."""
         edges = self._support.edges[interval]
         lows, highs = edges.T.copy()
-        share = (q - self._levels[interval]) / np.diff(self._levels)[interval]
-        points = lows + (highs - lows) * share.clip(1e-3, 1 - 1e-3)
+        points, x = self._rough_quantiles(q, interval)
         todo = np.flatnonzero((lows < points) & (points < highs))
-        x = self._preimage(points[todo], interval[todo])
         for _ in range(200):
             here = points[todo]
-            excess = 1 - q[todo] - self._share_above(x)
+            x[todo] = preimage(self._map, here, x[todo])
+            excess = 1 - q[todo] - self._share_above(here, x[todo])
             low = lows[todo] = np.where(excess < 0, here, lows[todo])
             high = highs[todo] = np.where(excess < 0, highs[todo], here)
-            step = -excess / self._density(x)
-            room = np.abs(here[:, None] - edges[todo]).min(axis=1)
-            settled = (np.abs(step) <= 1e-9 * room) | (here + step == here)
+            step = -excess / np.maximum(self._density(x[todo]), _EPS / highs[todo])
+            step[np.abs(excess) <= _EPS] = 0  # the cdf can tell no more
+            moved, room = here + step, np.abs(here[:, None] - edges[todo]).min(axis=1)
+            settled = (np.abs(step) <= 1e-9 * room) | (moved == here)
             middle = np.where(low > 0, np.sqrt(low) * np.sqrt(high), high / 16)
-            inside = (low < here + step) & (here + step < high)
-            moved = np.where(inside | settled, here + step, middle)
-            lost = np.abs(excess) <= _EPS  # the cdf can tell no more
-            points[todo] = np.where(lost, here, moved)
-            going = ~(settled | lost) & (low < moved) & (moved < high)
-            todo = todo[going]
+            moved = np.where(settled | ((low < moved) & (moved < high)), moved, middle)
+            points[todo] = moved
+            todo = todo[~settled & (low < moved) & (moved < high)]
             if not todo.size:
                 return points
-            x = preimage(self._map, points[todo], x[going])
         raise ValueError(f"the quantile at level {q[todo[0]]:.17g} did not converge")
+
+    def _rough_quantiles(self, q: np.ndarray, interval: np.ndarray) -> tuple[np.ndarray, ...]:
+        """Quantiles and their preimages, interpolated in a table of the intervals concerned."""
+        support, used = self._support, np.unique(interval)
+        count = 1 + (16 + len(q) // 8) // len(used)
+        low, high = support.edges[used].T[:, :, None]
+        floor = np.where(low > 0, low, 1e-6 * high)
+        knots = floor * (high / floor) ** np.sin(np.linspace(0, np.pi / 2, count + 2)[1:-1]) ** 2
+        knots = knots[(low < knots) & (knots < high)]
+        x = self._preimage(knots)
+        points = np.r_[knots, support.edges[used].ravel()]
+        levels = np.r_[
+            1 - self._share_above(knots, x), support.levels[used[:, None] + [0, 1]].ravel()
+        ]
+        order = np.argsort(points)
+        levels = np.maximum.accumulate(levels[order])
+        rough = np.interp(q, levels, points[order])
+        low, high = support.edges[interval].T
+        rough = rough.clip(np.nextafter(low, high), np.nextafter(high, low))
+        return rough, np.interp(
+            q, levels, np.r_[x, support.ends[used].ravel()][order]
+        ) + 1j * _EPS * rough
 
 
 def _real(values: ArrayLike, name: str) -> np.ndarray:

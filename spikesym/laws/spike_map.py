@@ -22,18 +22,20 @@ _DIRECT_TERMS = 2**15
 class SpikeMap:
     """φ and its derivatives at flat arrays, real or complex, in double or extended precision.
 
-    An atom at zero adds nothing to φ, and a discrete H's is left out of every integral here.
-    `mass` is what remains, and `defect` = 1 − y·mass is then φ′(0).
+    An atom of H at zero, of mass `at_zero`, adds nothing to φ, and is left out of every integral
+    here. `defect` = 1 − y (1 − at_zero) is φ′(0).
     """
 
     def __init__(self, y: float, H: Spectrum) -> None:
-        self.y, self.H, self.mass = y, H, 1.0
+        self.y, self.H = y, H
+        lows, highs = H.components[:2].T
+        self.at_zero = float(H.cdf(0)) if lows[0] == 0 else 0.0
+        self.defect = 1 - y + y * self.at_zero if y < 2 else 1 - y * (1 - self.at_zero)
+        # The distance from zero to the rest of a nonnegative support.
+        self._clearance = max(0, lows[-1] if lows[0] == highs[0] == 0 else lows[0])
         self._table = None
-        if isinstance(H, Discrete) and H.table()[0].any():
-            atoms, weights = H.table()
-            self._table = atoms[atoms != 0], weights[atoms != 0]
-            self.mass -= weights[atoms == 0].sum()
-        self.defect = 1 - y * self.mass
+        if isinstance(H, Discrete) and self.at_zero < 1:
+            self._table = tuple(column[int(self.at_zero > 0) :] for column in H.table())
 
     def evaluate(self, x: np.ndarray, *formulas: sympy.Symbol) -> Sequence[np.ndarray]:
         """Any of φ, φ′ and φ″."""
@@ -52,16 +54,14 @@ class SpikeMap:
         return size
 
     def _near_zero(self, x: np.ndarray) -> np.ndarray:
-        """Where ψ and φ′, as they are defined, are small differences of terms near 1."""
-        if abs(self.defect) > 0.1:
-            return np.empty(0, int)
-        return np.flatnonzero(np.abs(x) < self._small)
+        """Where ψ and φ′ as defined, or their imaginary parts, are lost to cancellation."""
+        return np.flatnonzero(np.abs(x) < self._small) if self._small else np.empty(0, int)
 
     @functools.cached_property
     def _small(self) -> float:
-        """A distance from zero that is small beside nearly all of H."""
-        lowest = self.H.components[0, 0] if self._table is None else self._table[0][0]
-        return (lowest or self.H.ppf(0.1)) / 4
+        if self._clearance:
+            return self._clearance / 4 if abs(self.defect) < 0.1 else 0
+        return self.H.components[0, 1] / 1000 if self.H.components[0, 0] == 0 else 0
 
     def _evaluate(
         self, x: np.ndarray, formulas: tuple[sympy.Symbol, ...], about_zero: bool
@@ -72,13 +72,15 @@ class SpikeMap:
     def moments(self, x: np.ndarray, orders: Orders) -> Sequence[np.ndarray]:
         """M(j, k) = ∫ tʲ/(x − t)ᵏ dH(t), for each order."""
         if self._table is None:
-            return array_moments(self.H, x, orders)
+            values = array_moments(self.H, x, orders)
+            pairs = zip(orders, values, strict=True)
+            return [self._cauchy(x, M) if order == (0, 1) else M for order, M in pairs]
         atoms, weights = self._table
         is_extended = x.real.itemsize > 8
         if len(atoms) <= 128 or len(atoms) * len(x) <= _DIRECT_TERMS * (16 if is_extended else 1):
             if is_extended:
                 atoms, weights = atoms.astype(np.longdouble), weights.astype(np.longdouble)
-                weights *= self.mass / weights.sum()
+                weights /= weights.sum() + self.at_zero
             return atom_sums(x, atoms, weights, orders)
 
         def terms(z: np.ndarray, t: np.ndarray) -> list[np.ndarray]:
@@ -88,6 +90,15 @@ class SpikeMap:
             return [functools.reduce(np.multiply, product) for product in factors]
 
         return list(self._tree.sums(x, terms))
+
+    def _cauchy(self, x: np.ndarray, whole: np.ndarray) -> np.ndarray:
+        """M(0, 1) without the atom at zero. Near zero it is the mean of −M(1, 2) from 0 to x."""
+        values, near = whole - self.at_zero / x, np.abs(x) < self._clearance / 4
+        if near.any():
+            nodes, weights = _gauss_rule()
+            (slopes,) = array_moments(self.H, x[near, None] * nodes, ((1, 2),))
+            values[near] = -slopes @ weights
+        return values
 
     @property
     def _tree(self) -> AtomTree:
@@ -100,9 +111,9 @@ class SpikeMap:
         """∫ arg(x − t) dH(t), for x in the upper half plane."""
         if self._table is not None:
             return self._tree.sums(x, lambda z, t: [np.arctan2(z.imag, z.real - t)])[0]
-        # Going straight up from x, the angle grows at the rate Re M(0, 1), and tends to π/2.
+        # Going straight up from x, the angle grows at the rate Re M(0, 1), to a right angle.
         nodes, weights = _gauss_rule()
-        low = x.imag[:, None]
+        low = np.maximum(x.imag, 1e-32 * np.abs(x))[:, None]
         high = 2 * (np.abs(x[:, None]) + np.abs(self.H.components).max())
 
         def gain(height: np.ndarray, element: np.ndarray) -> np.ndarray:
@@ -116,7 +127,7 @@ class SpikeMap:
         for panel in range(panels):
             height = low * np.exp(span * (panel + nodes) / panels)
             total += gain(height, height * span / panels)
-        return np.pi / 2 - total
+        return (1 - self.at_zero) * np.pi / 2 - total
 
 
 @functools.cache
