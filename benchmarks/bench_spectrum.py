@@ -1,19 +1,16 @@
-"""The sample spectrum, the Tracy–Widom law and the file reader, beside other packages.
+"""The sample spectrum and the Tracy–Widom law, beside other packages.
 
 The peers are installed only for this: pip install freealg rmtool TracyWidom
 """
 
 import importlib
 import sys
-import tempfile
-from pathlib import Path
 
 import numpy as np
 import sympy
 
 import spikesym as ss
 from benchmarks.harness import Row, print_table, seconds
-from spikesym.cli.tables import read_table
 
 RATIO = 0.3
 
@@ -85,21 +82,9 @@ def tracy_widom_rows():
         yield Row(f"Tracy–Widom {name}, 1,000 points", mine, "TracyWidom", other, 2)
 
 
-def reader_rows():
-    if not (pandas := peer("pandas")):
-        return
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / "table.csv"
-        pandas.DataFrame(np.random.default_rng(0).standard_normal((1000, 1000))).to_csv(path)
-        theirs = seconds(lambda: pandas.read_csv(path, index_col=0, float_precision="round_trip"))
-        ours = seconds(lambda: read_table(path))
-    yield Row("Read a 1,000 × 1,000 CSV file", ours, "pandas.read_csv, exact digits", theirs)
-
-
 def rows():
     yield from spectrum_rows()
     yield from tracy_widom_rows()
-    yield from reader_rows()
 
 
 if __name__ == "__main__":

@@ -10,7 +10,8 @@ Terms = Callable[[np.ndarray, np.ndarray], Sequence[np.ndarray]]
 _NODE_SIZE = 32
 _RADII = 2
 _CHILDREN = 4
-_POINTS_AT_ONCE = 128
+_POINTS_AT_ONCE = 4096
+_NODES_AT_ONCE = 240  # so that the temporaries stay in the cache
 
 
 class AtomTree:
@@ -26,16 +27,17 @@ class AtomTree:
 
     def sums(self, z: np.ndarray, terms: Terms) -> np.ndarray:
         """Σ w f(z, t) at each z, for each f in `terms(z, t)`; f is singular only at t = z."""
-        parts = []
-        for first in range(0, max(len(z), 1), _POINTS_AT_ONCE):
-            batch = z[first : first + _POINTS_AT_ONCE]
-            points, nodes = self._pairs(batch)
-            weights = self._weights[nodes]
-            values = [np.vecdot(weights, f) for f in terms(batch[points, None], self._atoms[nodes])]
-            parts.append(np.zeros((len(values), len(batch)), values[0].dtype))
-            for total, value in zip(parts[-1], values, strict=True):
-                np.add.at(total, points, value)
-        return np.concatenate(parts, axis=1)
+        empty = terms(z[:0], self._centres[:0])
+        totals = np.zeros((len(empty), len(z)), empty[0].dtype)
+        for first in range(0, len(z), _POINTS_AT_ONCE):
+            pairs = self._pairs(z[first : first + _POINTS_AT_ONCE])
+            for start in range(0, pairs.shape[1], _NODES_AT_ONCE):
+                points, nodes = pairs[:, start : start + _NODES_AT_ONCE]
+                points, weights = first + points, self._weights[nodes]
+                values = terms(z[points, None], self._atoms[nodes])
+                for total, value in zip(totals, values, strict=True):
+                    np.add.at(total, points, np.vecdot(weights, value))
+        return totals
 
     def _pairs(self, z: np.ndarray) -> np.ndarray:
         """Each point, with the nodes that stand for all the atoms as it sees them."""

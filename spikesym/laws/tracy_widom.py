@@ -19,7 +19,7 @@ from scipy.linalg import solve_banded
 from scipy.special import airye
 
 _STEP = 1 / 16
-_TERMS = 20
+_TERMS = 17
 # Beyond both ends of the grid, every tail probability underflows.
 _DEPTHS = np.arange(-108, 32 + _STEP, _STEP)
 # Above s = 8, q and Ai agree to rounding.
@@ -73,7 +73,7 @@ class TracyWidom:
             return self._where_exponent_is(-np.log1p(-np.asarray(q, dtype=float)))
 
     def _depth(self, x: ArrayLike) -> np.ndarray:
-        return np.clip((self.loc - np.asarray(x, float)) / self.scale, _DEPTHS[0], _DEPTHS[-1])
+        return ((self.loc - np.asarray(x, float)) / self.scale).clip(_DEPTHS[0], _DEPTHS[-1])
 
     def _where_exponent_is(self, target: np.ndarray) -> np.ndarray:
         level = np.log(target)
