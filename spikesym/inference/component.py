@@ -5,11 +5,8 @@ import numpy as np
 from spikesym.inference.error_laws import FormError, SpikeError
 from spikesym.inference.frame import Frame
 from spikesym.inference.influence import Influence, StandardizedInfluence
-from spikesym.inference.rank import count_separated
+from spikesym.inference.rank import TIE_CUTOFF, count_separated
 from spikesym.inference.sample import Sample
-
-# The gap of two tied spikes passes this many tie scales once in a hundred: 2χ₂ at 99%.
-_TIE_CUTOFF = 6.07
 
 
 def separated_components(sample: Sample, requested: int) -> list["Component"]:
@@ -33,10 +30,10 @@ class Component:
         self.overlap, self.loadings = influence.at.overlap, influence.vector
 
         adjacent = [j for j in (index - 1, index + 1) if j >= 0]
-        close = np.abs(eigenvalues - eigenvalues[index]) < _TIE_CUTOFF * influence.tie_scales
+        close = np.abs(eigenvalues - eigenvalues[index]) < TIE_CUTOFF * influence.tie_scales
         self.ties = [j for j in adjacent if j < frame.count and close[j]]
-        # Without its largest observation, this direction would not even hold its rank.
-        share = influence.shares.max()
+        # Without its three largest observations, this direction would not even hold its rank.
+        share = np.partition(influence.shares, -3)[-3:].sum()
         self._carried = share > 1 / 2 and eigenvalues[index] * (1 - share) < eigenvalues[index + 1]
 
         turns = influence.form_variances(frame.axes[adjacent].T)
@@ -59,6 +56,15 @@ class Component:
         value, beside = self.loadings @ direction, self._neighbour @ direction
         return self._form_error(value, beside, variance, float(np.linalg.norm(direction)))
 
+    def chance_if_aligned(self, direction: np.ndarray) -> float:
+        """The p-value of the hypothesis that this unit direction is the population's vector."""
+        error = self.form_error(direction)
+        # The jackknife then counts all the variance twice. It grows with the very error under
+        # test, while the formula knows nothing of heavy tails: take their geometric mean.
+        formula = self._length_variance
+        jackknife = (error.rest / self._stretch) ** 2 + formula
+        return error.chance_of_deficit(np.sqrt(np.sqrt(formula * jackknife / 2)))
+
     def _form_error(
         self, value: np.ndarray, beside: np.ndarray, variance: np.ndarray, bound: float
     ) -> FormError:
@@ -77,10 +83,11 @@ class Component:
         )
 
     def _spike_error(self, unit: float) -> SpikeError:
-        spike, bias = self._influence.at.spike, self._influence.spike_bias()
+        spike = self._influence.at.spike
+        centre = spike * np.exp(-self._influence.spike_bias())
         # Satterthwaite's degrees of freedom, for the mean of these squares.
         squares = self._influence.spike_moves() ** 2
         scatter = squares.var() / (squares.mean() ** 2 or 1)
         dof = 2 * len(squares) / max(scatter, 2)
-        relative = np.sqrt(self._influence.spike_variance()) / (spike - bias)
-        return SpikeError(spike * unit, bias * unit, relative, dof, self._carried)
+        relative = np.sqrt(self._influence.spike_variance()) / centre
+        return SpikeError(spike * unit, centre * unit, relative, dof, self._carried)

@@ -8,28 +8,26 @@ from scipy.special import ndtr, stdtr, stdtrit
 
 from spikesym.inference.estimate import normal_quantile
 
+_ROUNDING = 1e-14
+
 
 @dataclass(frozen=True)
 class SpikeError:
-    """The estimate `value` of a spike: its `bias`, and the `relative` deviation around that.
+    """The estimate `value` of a spike, its unbiased `centre`, and the `relative` deviation.
 
-    That deviation is itself uncertain, as a variance with `dof` degrees of freedom is. Where one
-    observation has `carried` the component, the data give no lower limit.
+    That deviation is itself uncertain, as a variance with `dof` degrees of freedom is. Where a few
+    observations have `carried` the component, the data give no lower limit.
     """
 
     value: float
-    bias: float
+    centre: float
     relative: float
     dof: float
     carried: bool
 
     @property
-    def centre(self) -> float:
-        return self.value - self.bias
-
-    @property
     def std_error(self) -> float:
-        return float(np.hypot(self.relative * self.centre, self.bias))
+        return float(np.hypot(self.relative * self.centre, self.value - self.centre))
 
     def interval(self, level: float) -> tuple[float, float]:
         """Student's interval for the logarithm, with more room above: a sample that lacks the rare
@@ -40,9 +38,9 @@ class SpikeError:
 
     def compare(self, other: "SpikeError") -> tuple[float, float]:
         """Welch's t for the logarithms of two independent estimates, and its two-sided p-value."""
-        spread = np.hypot(self.relative, other.relative)
-        dof = 1 / sum((each.relative / spread) ** 4 / each.dof for each in (self, other))
-        statistic = np.log(self.centre / other.centre) / spread
+        variances = np.maximum([self.relative, other.relative], _ROUNDING) ** 2
+        dof = variances.sum() ** 2 / np.sum(variances**2 / [self.dof, other.dof])
+        statistic = np.log(self.centre / other.centre) / np.sqrt(variances.sum())
         return statistic, 2 * stdtr(dof, -abs(statistic))
 
 
@@ -61,7 +59,7 @@ class FormError:
     which makes θ into θ cos t + θ′ sin t; `beside` is |θ′|. Near the eigenvector itself θ′ is as
     small as t, and the error is skewed. The rest of the error is normal with deviation `rest`,
     about a `centre` that undoes all other leakage. No form is larger than `bound`, which is all
-    that is known if one observation has `carried` the component.
+    that is known if a few observations have `carried` the component.
     """
 
     value: Any
@@ -87,16 +85,16 @@ class FormError:
         inner = size - np.max(linear + loss, axis=-1)
         outer = size + np.maximum(np.max(linear - loss, axis=-1), _TURN_FLOOR * loss[..., -1])
         if self.carried:
-            inner, outer = -self.bound, self.bound
+            outer = self.bound * (1 + _ROUNDING)
+            inner = -outer
         inner, outer = np.minimum(inner, np.abs(self.value)), np.maximum(outer, np.abs(self.value))
         return np.where(self.value < 0, -outer, inner), np.where(self.value < 0, -inner, outer)
 
-    def chance_if_aligned(self) -> float:
-        """The chance of an estimate this small or smaller, if the direction is the eigenvector."""
+    def chance_of_deficit(self, rest: float) -> float:
+        """If θ is `bound` and `rest` the deviation, the chance of falling this far short."""
         normals = np.arange(0.005, 9, 0.01)
         losses = self.bound * (1 - np.cos(self._turns(normals)))
-        with np.errstate(divide="ignore"):
-            chances = ndtr((abs(self.centre) + losses - self.bound) / self.rest)
+        chances = ndtr((abs(self.centre) + losses - self.bound) / max(rest, _ROUNDING))
         return float(np.average(chances, weights=np.exp(-(normals**2) / 2)))
 
     def _turns(self, deviations: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """What the standard errors of all of a sample's spikes share."""
 
+from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
@@ -37,11 +38,17 @@ class Frame:
         self.leverages = squares[:, count:] @ weights[: near - count]
         self.bulk_squares = squares[:, count:].sum(axis=1)
         if eigenvalues[near:].any():
-            far = np.maximum(np.vecdot(sample.rows, sample.rows) - squares.sum(axis=1), 0)
+            far = sum(np.vecdot(part, part) for _, part in self.residuals(near))
             far_weights = np.average(weights[near - count :], axis=0, weights=eigenvalues[near:])
             self.leverages += np.outer(far, far_weights)
             self.bulk_squares += far
         self.leverages *= len(squares) / sample.dof**2
+
+    def residuals(self, count: int) -> Iterator[tuple[slice, np.ndarray]]:
+        """Runs of columns, and what the first `count` components leave of them."""
+        for block in self.sample.column_blocks():
+            fitted = self.scores[:, :count] @ self.axes[:count, block]
+            yield block, np.subtract(self.sample.rows[:, block], fitted, out=fitted)
 
     @cached_property
     def squares(self) -> "Squares":
@@ -63,14 +70,14 @@ class Squares:
         # Σₗ ẑₖₗ · (the bulk's part of the cell) · (its square), for each observation and spike k.
         self.thirds = np.zeros_like(scores)
         self.column_squares = np.empty(sample.rows.shape[1])
-        for block in sample.column_blocks():
-            residuals = sample.rows[:, block] - scores @ axes[:, block]
+        for block, residuals in frame.residuals(frame.count):
+            squares = np.square(sample.rows[:, block])
+            squares -= n / len(squares)
+            self.column_squares[block] = np.einsum("il,il->l", squares, squares)
+            self.thirds += (residuals * squares) @ axes[:, block].T
             h = np.minimum(np.square(residuals) / n, _MOST_LEVERAGE)
-            values = np.square(sample.rows[:, block])
-            self.column_squares[block] = len(values) * values.var(axis=0)
-            values += n * (2 / np.sqrt(1 - h) - 2 - h)
-            self.values[:, block] = values = values - values.mean(axis=0)
-            self.thirds += (residuals * values) @ axes[:, block].T
+            squares += n * (2 / np.sqrt(1 - h) - 2 - h)
+            self.values[:, block] = squares - squares.mean(axis=0)
         # Deleting an observation takes `shifts` times its bulk part from each spike's vector.
         lengths = np.where(frame.bulk_squares > 0, frame.bulk_squares, np.inf)[:, None]
         self.shifts = scores * frame.leverages / ((1 + frame.leverages) * lengths)

@@ -66,6 +66,10 @@ class Influence:
         # Each score as a fit without that observation would give it.
         self._f = scores / (np.sqrt(at.overlap) * (1 + frame.leverages[:, index]))
         self._f_squared = self._f @ self._f / n
+        # The fit leans toward each observation by its share. As in the HC4 variance of a
+        # regression, the power runs from 1, which is unbiased, to 2, which is the exact deletion.
+        shares = np.minimum(self.shares, _MOST_SHARE)
+        self._looseness = (1 - shares) ** -np.minimum(1 + 4 * shares, 2)
 
     def spike_moves(self) -> np.ndarray:
         """n times the change in α̂ that each observation makes."""
@@ -76,7 +80,7 @@ class Influence:
         return _spike_variance(moves @ moves / n, self._f_squared, self.at.phi_prime, n)
 
     def spike_bias(self) -> float:
-        """What is left in α̂ of the other eigenvalues' repulsion.
+        """The bias of log α̂: what is left in it of the other eigenvalues' repulsion.
 
         α̂ leaves out the other spikes. It also takes the bulk's mean leverage, where each
         observation should count by its squared score: the two differ if rows differ in scale.
@@ -85,8 +89,7 @@ class Influence:
         weights = self._f**2 / (n * self._f_squared)
         inflation = 1 + weights @ frame.leverages[:, self.index]
         repulsion = weights @ frame.scores[:, :count] ** 2 @ self._weights[:count] / n
-        unbiased = self.at.spike * self.at.psi / inflation * np.exp(-repulsion / inflation)
-        return self.at.spike - unbiased
+        return np.log(inflation / self.at.psi) + repulsion / inflation
 
     def form_variances(self, directions: Directions) -> np.ndarray:
         """The variance of θ̂ = a·v̂ for each direction a, with `length_variance` counted twice."""
@@ -103,10 +106,8 @@ class Influence:
         theta = along(self.vector, directions)
         moves = self._form_moves(directions, coordinates[:near], far_weight, theta)
         moves -= moves.mean(axis=0)
-        # Without an observation the eigenvalue is smaller by its share, and the vector looser.
-        looseness = (1 - np.minimum(self.shares, _MOST_SHARE)) ** -2
         return _form_variance(
-            looseness @ np.square(moves, out=moves) / n,
+            self._looseness @ np.square(moves, out=moves) / n,
             self._f_squared,
             near_q + far_weight * far[1],
             near_q + far[2],
@@ -147,9 +148,8 @@ class StandardizedInfluence(Influence):
     def spike_moves(self) -> np.ndarray:
         at = self.at
         on_vector = self._on_axes[:, self.index] / np.sqrt(at.overlap)
-        return super().spike_moves() - at.spike * (
-            on_vector - self._on_noise * (1 / at.overlap - 1)
-        )
+        q = at.spike * (on_vector - self._on_noise * (1 / at.overlap - 1))
+        return (super().spike_moves() - q) * np.sqrt(self._looseness)
 
     def spike_bias(self) -> float:
         """Adds the second-order terms in the errors E of the variances, from Sx = λ(I + E)x."""
@@ -163,7 +163,9 @@ class StandardizedInfluence(Influence):
             - 2 * at.spike * self._f @ frame.squares.thirds[:, k] / np.sqrt(at.overlap)
         ) / frame.sample.eigenvalues[k]
         own = self.spike_moves() @ self._on_axes[:, k] * np.sqrt(at.overlap)
-        return super().spike_bias() + (spikes + bulk - own) / frame.sample.dof**2
+        bias = (spikes + bulk - own) / (at.spike * frame.sample.dof**2)
+        # The expansion fails where one observation holds most of the variances.
+        return super().spike_bias() + np.clip(bias, -1 / 2, 1 / 2)
 
     def _form_moves(
         self, directions: Directions, near: np.ndarray, far_weight: np.ndarray, theta: np.ndarray

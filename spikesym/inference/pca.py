@@ -166,8 +166,8 @@ class DebiasedPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
             raise ValueError("the direction to test is zero")
         if found is None:
             return Verdict(np.nan, np.nan)
-        error = found.form_error(direction / np.linalg.norm(direction))
-        return Verdict(float(abs(error.value)), error.chance_if_aligned())
+        direction /= np.linalg.norm(direction)
+        return Verdict(float(abs(found.loadings @ direction)), found.chance_if_aligned(direction))
 
     def test_same_spike(self, component: int, other: "DebiasedPCA") -> Verdict:
         """Test that this spike equals the one of the same number in a fit to independent data.
@@ -240,7 +240,7 @@ class DebiasedPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
     def _validated(self, X: Any, **options: Any) -> tuple[np.ndarray, list[Any]]:
         """The data as finite floats, and the columns' labels."""
         if isinstance(X, np.ma.MaskedArray):
-            X = X.astype(float).filled(np.nan)
+            X = np.ma.filled(X.astype(float), np.nan)
         try:
             data = validate_data(self, X, dtype=np.float64, ensure_all_finite=False, **options)
         except (TypeError, ValueError) as error:
@@ -267,7 +267,7 @@ class DebiasedPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         check_is_fitted(self)
         if not (isinstance(index, numbers.Integral) and 0 <= index < self.n_components_):
             raise ValueError(
-                f"there is no component {index!r}: the fit has {self.n_components_}, numbered from 0"
+                f"no component {index!r}: the fit has {self.n_components_}, numbered from 0"
             )
         if self.separated_[index]:
             return self._components[index]

@@ -9,8 +9,12 @@ import numbers
 
 import numpy as np
 
+# The gap of two tied spikes passes this many deviations once in a hundred: 2χ₂ at 99%.
+TIE_CUTOFF = 6.07
 # Neighbours in a smooth bulk can be told apart when n ≫ p, but they do not differ by this factor.
 _STEP = 4 / 3
+# The eigenvalues of whitened data differ by rounding alone, which may be of single precision.
+_EQUAL = 1 + 1e-5
 
 
 def checked_count(value: object, name: str, most: int, reason: str) -> int | None:
@@ -37,24 +41,27 @@ def _beyond_edge(eigenvalues: np.ndarray, count: int) -> bool:
     """
     width = min(10, len(eigenvalues) // 8)
     roots = np.sqrt(eigenvalues[count - 1 : count + 2 * width])
-    if width < 3 or len(roots) <= 2 * width:
+    if width < 3 or len(roots) <= 2 * width or roots[0] <= _EQUAL * roots[1]:
         return False
     spread = roots[1 : width + 1].mean() - roots[width + 1 :].mean()
-    return bool(roots[0] - roots[1] > 4 * width**-0.87 * spread)
+    return bool(roots[0] - roots[1] > 4.3 * width**-0.87 * spread)
+
+
+def _gap_score(eigenvalues: np.ndarray, count: int, dof: float) -> float:
+    """The squared gap under `count` eigenvalues, in units of their sampling variance φ′α²/n.
+
+    That is Σ (gap/(λ − λᵢ))² over the spectrum below, padded with zeros to length `dof`.
+    """
+    lam, below = eigenvalues[count - 1], eigenvalues[count:]
+    if lam <= _EQUAL * below[0]:
+        return 0
+    gap = lam - below[0]
+    return np.sum((gap / (lam - below)) ** 2) + (dof - len(eigenvalues)) * (gap / lam) ** 2
 
 
 def _resolved(eigenvalues: np.ndarray, count: int, dof: float) -> bool:
-    """Whether the gap under `count` eigenvalues is wider than sampling error makes it.
-
-    Σ (gap/(λ − λᵢ))², over the spectrum below, padded with zeros to length `dof`, is the squared
-    gap in units of the sample eigenvalue's estimated variance, φ′α²/n.
-    """
-    lam, below = eigenvalues[count - 1], eigenvalues[count:]
-    gap = lam - below[0]
-    if gap <= 0:
-        return False
-    score = np.sum((gap / (lam - below)) ** 2) + (dof - len(eigenvalues)) * (gap / lam) ** 2
-    return bool(score > 8 + 45 / (len(below) + 1))
+    """Whether the gap under `count` eigenvalues is wider than sampling makes it in a bulk."""
+    return _gap_score(eigenvalues, count, dof) > 8 + 45 / (len(eigenvalues) - count + 1)
 
 
 def count_spikes(eigenvalues: np.ndarray, dof: float) -> int:
@@ -72,13 +79,15 @@ def count_spikes(eigenvalues: np.ndarray, dof: float) -> int:
 def count_separated(eigenvalues: np.ndarray, dof: float, requested: int) -> int:
     """Where the bulk starts, for a user who asks for `requested` spikes.
 
-    That is at the first real gap from there on, so that no tie is cut in two. Failing one, it is
-    at the last real gap before, and some of the requested spikes belong to the bulk.
+    That is right below them, if the gap there is too wide for a tie. Otherwise it is at the last
+    real gap, which may leave some of the requested spikes in the bulk.
     """
-    if requested == 0:
-        return 0
-    last = min(max(requested, _most_spikes(len(eigenvalues))), len(eigenvalues) - 1)
-    for count in (*range(requested, last + 1), *range(min(requested - 1, last), 0, -1)):
+    size = len(eigenvalues)
+    if requested == 0 or (
+        requested < size and _gap_score(eigenvalues, requested, dof) > TIE_CUTOFF**2
+    ):
+        return requested
+    for count in range(min(max(requested, _most_spikes(size)), size - 1), 0, -1):
         if _beyond_edge(eigenvalues, count) or _resolved(eigenvalues, count, dof):
             return count
     return 0

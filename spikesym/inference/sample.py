@@ -9,7 +9,7 @@ _EPSILON = np.finfo(float).eps
 # The Gram matrix is much faster than an SVD, but it squares the condition number. It serves while
 # the eigenvalues that matter are above this share of the largest.
 _GRAM_RANGE = 1e-8
-_BLOCK_SIZE = 2**16
+_BLOCK_SIZE = 2**17
 
 
 def constant_columns(data: np.ndarray) -> np.ndarray:
@@ -29,7 +29,7 @@ def name_columns(chosen: np.ndarray, labels: Sequence[object]) -> str:
 def check_finite(data: np.ndarray, labels: Sequence[object]) -> None:
     finite = np.isfinite(data)
     if not finite.all():
-        cells = finite.size - np.count_nonzero(finite)
+        cells = int(finite.size - np.count_nonzero(finite))
         raise ValueError(
             f"the data have {cells} NaN or infinite cell{'s' * (cells > 1)}, in "
             f"{name_columns(~finite.all(axis=0), labels)}; drop or impute them first"
@@ -78,7 +78,7 @@ class Sample:
 
     def column_blocks(self) -> Iterator[slice]:
         """Runs of columns whose temporaries are small."""
-        width = max(32, _BLOCK_SIZE // len(self.rows))
+        width = max(64, _BLOCK_SIZE // len(self.rows))
         return (slice(start, start + width) for start in range(0, self.rows.shape[1], width))
 
     def _by_gram(self, size: int) -> tuple[np.ndarray, np.ndarray]:
