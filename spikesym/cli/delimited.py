@@ -18,7 +18,7 @@ _SUMMARY_ROW = re.compile(r"(grand )?totals?:?|sum|mean|average", re.IGNORECASE)
 
 
 class DelimitedFile:
-    """Reading sets aside what is plainly text; `settle_numeric_labels` then looks at the numbers."""
+    """Reading sets text aside; `settle_numeric_labels` then finds labels among the numbers."""
 
     def __init__(
         self,
@@ -34,7 +34,7 @@ class DelimitedFile:
         self.header, first_line, self.width, text_columns = find_layout(head)
         self.wants_header, self.keeps_numbers = header, "none" in (labels or ())
         if header is False and self.header:
-            self.header, first_line = None, self.header.line
+            first_line, self.header = self.header.line, None
         elif header and not self.header:
             self.header = next(self._rows(first_line))
             first_line += 1

@@ -104,9 +104,9 @@ def starts_with_header(values: np.ndarray, first: Row, square: bool) -> bool:
     if sum(signs) == 1:
         raise ValueError(
             f"line {first.line} ({', '.join(first.cells[:4])}, …) holds numbers that are unlike "
-            "the rows below; pass --header if they name the columns, or --no-header if they are data"
+            "the rows below; pass --header if they name the columns, or --no-header if not"
         )
-    return sum(signs) > 1
+    return bool(sum(signs) > 1)
 
 
 def is_numeric_label(column: np.ndarray, name: str | None, position: int) -> bool:
