@@ -168,6 +168,10 @@ class PreciseKernel(_Generated):
         self._check_count(values)
         return self.to_digits(values, self.dps)
 
+    def at_current_precision(self, *values: Any) -> Any:
+        """One unchecked evaluation, on mpmath numbers, of a single expression with no hidden inputs."""
+        return self._parts[0][0](*values)[0]
+
     def to_digits(self, values: Sequence[Any], dps: int) -> Any:
         if any(isinstance(value, list | tuple | np.ndarray) and np.ndim(value) for value in values):
             outputs = [object] * len(self._parts)

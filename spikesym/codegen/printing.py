@@ -86,7 +86,9 @@ class Writer:
                 yield self.assignment.format(*map(self._print, step))
 
     def _print_Symbol(self, symbol: sympy.Symbol) -> str:
-        return self.local(re.sub(r"^x\d+$", "x", symbol.name) if symbol.is_Dummy else symbol.name, symbol)
+        return self.local(
+            re.sub(r"^x\d+$", "x", symbol.name) if symbol.is_Dummy else symbol.name, symbol
+        )
 
     _print_Dummy = _print_Symbol
 

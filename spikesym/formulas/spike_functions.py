@@ -18,6 +18,7 @@ from spikesym.formulas.symbols import (
     psi_prime,
     y,
 )
+from spikesym.spectra.atomic import PointMass
 from spikesym.spectra.base import Spectrum
 
 MOMENTS = {(j, k): sympy.Symbol(f"M{j}{k}") for j, k in [(1, 1), (1, 2), (2, 2), (2, 3), (2, 4)]}
@@ -49,7 +50,25 @@ def in_moments(formula: sympy.Expr) -> sympy.Expr:
 
 def expression(formula: sympy.Expr, at: sympy.Expr, ratio: sympy.Expr, H: Spectrum) -> sympy.Expr:
     """The formula at alpha = `at` and y = `ratio`, for the bulk H."""
-    rational = in_moments(formula)
+    white = {}
+    if isinstance(H, PointMass):
+        point = {_distance: at - H.args[0], _level: H.args[0], y: ratio}
+        white = {s: _factored_for_white(s).xreplace(point) for s in _LONG if formula.has(s)}
+    standing_in = {s: sympy.Dummy() for s in white}
+    rational = in_moments(formula.xreplace(standing_in))
     used = rational.free_symbols
     moments = {M: H.moment(at, j, k) for (j, k), M in MOMENTS.items() if M in used}
-    return rational.xreplace({alpha: at, y: ratio, **moments})
+    return rational.xreplace(
+        {alpha: at, y: ratio, **moments} | {standing_in[s]: white[s] for s in white}
+    )
+
+
+_LONG = (L0_prime, L1, L2)
+_distance, _level = sympy.Dummy("u"), sympy.Dummy("c")
+
+
+@functools.cache
+def _factored_for_white(function: sympy.Symbol) -> sympy.Expr:
+    """For a bulk at c. In u = α − c, unlike in α, the expanded factors do not cancel."""
+    moments = {M: _level**j / _distance**k for (j, k), M in MOMENTS.items()}
+    return sympy.factor(in_moments(function).xreplace(moments))

@@ -1,20 +1,29 @@
 """The symbols in which the formulas are written."""
 
+from typing import Any
+
 from sympy import Symbol
+
+
+class _Function(Symbol):
+    def _latex(self, printer: Any) -> str:
+        return LATEX_NAMES[self]
+
 
 alpha = Symbol("alpha", positive=True)
 y = Symbol("y", positive=True)
 kappa = Symbol("kappa", real=True)
+tau = Symbol("tau", real=True)
 
 # The spike functions at alpha, before a bulk is chosen.
-phi = Symbol("phi")
+phi = _Function("phi")
 psi = Symbol("psi")
-psi_prime = Symbol("psi_prime")
-phi_prime = Symbol("phi_prime")
-phi_second = Symbol("phi_second")
-phi_third = Symbol("phi_third")
+psi_prime = _Function("psi_prime")
+phi_prime = _Function("phi_prime")
+phi_second = _Function("phi_second")
+phi_third = _Function("phi_third")
 L0 = Symbol("L0")
-L0_prime = Symbol("L0_prime")
+L0_prime = _Function("L0_prime")
 L1 = Symbol("L1")
 L2 = Symbol("L2")
 

@@ -1,0 +1,49 @@
+"""Terms of relative order 1/n. They are this project's calculations, supported by simulation.
+
+The sample spike solves x = α + X(x)/√n + b(x)/n, where b = −g ∂h/∂x is the mean of the bulk's
+resolvent trace for real Gaussian entries. Then λ = φ(x), and the overlap is L0(x)/(1 − X′/√n − b′/n).
+The shifts below are n times the means of their second-order expansions. Throughout, `size` is v·Rv
+(α for PCA, σ for denoising), so that g = size² and Var X = 2gh; `scatter` is n Var x.
+"""
+
+from typing import Any
+
+from spikesym.formulas.point import Point
+
+
+def repulsion(at: Point, size: Any, other: Any, other_size: Any) -> Any:
+    """n times the push of another spike on the eigenvalue."""
+    return size * other_size / (at.alpha - other)
+
+
+def spike_leak(at: Point, size: Any, other: Any, other_size: Any) -> Any:
+    """The limiting variance of the loading on another spike, for Gaussian covariance PCA."""
+    return at.L0 / at.phi_prime * size * other_size / (at.alpha - other) ** 2
+
+
+def counted_leak_square(at: Point, size: Any) -> Any:
+    """‖C₀‖²/n, where C₀ is the covariance of the loadings on the bulk that L0 already counts."""
+    return -((at.L0 / at.phi_prime * size) ** 2) * at.phi_third / 6
+
+
+def eigenvalue_curvature(at: Point, size: Any, scatter: Any) -> Any:
+    return at.phi_prime * size**2 * at.h_x + at.phi_second * scatter / 2
+
+
+def overlap_curvature(at: Point, size: Any, scatter: Any, growth: Any) -> Any:
+    """`growth` is the logarithmic derivative in x of b's factor g: 1/α for PCA, 0 for denoising."""
+    from_slope = at.L0 * (at.h_xx + at.h_xy - growth * at.h_x)
+    return at.L0_second * scatter / 2 + size**2 * (3 * at.L0_prime * at.h_x + from_slope)
+
+
+def gap_variance(at: Point, size: Any, other_size: Any) -> Any:
+    """n times the variance of the gap between two de-biased eigenvalues, for Gaussian entries."""
+    return 2 * (size**2 + other_size**2) / at.phi_prime
+
+
+def nonlinearity(at: Point, size: Any) -> Any:
+    """n times the squared relative change in φ′ over one standard deviation of the spike.
+
+    It is of order n inside the transition's window, whose width is n^(−1/3).
+    """
+    return 2 * size**2 * (at.phi_second**2 / at.phi_prime - at.phi_third / 6) / at.phi_prime**2

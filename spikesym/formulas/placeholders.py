@@ -1,0 +1,72 @@
+"""Compact symbolic results. The rule runs on placeholders, which are replaced only at the end."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from typing import Any
+
+import sympy
+
+from spikesym.formulas import symbols as s
+from spikesym.formulas.point import FORMULAS, Point
+from spikesym.formulas.spike_functions import DEFINITIONS
+
+_BASIS = (s.psi, s.phi_prime, s.phi_second, s.phi_third, s.L0_prime, s.L2)
+
+
+class Placeholders:
+    """Stand-ins for the spike functions, the kurtosis and the inner products of one model."""
+
+    def __init__(self, kappa: sympy.Expr, tidy: Callable[[sympy.Expr], sympy.Expr]):
+        self.tidy = tidy
+        self.functions: dict[sympy.Symbol, sympy.Expr] = {}
+        self.coefficients: dict[sympy.Expr, sympy.Symbol] = {}
+        self.via_L2: dict[sympy.Symbol, sympy.Expr] = {}
+        self.kappa = kappa if kappa.is_number else self.function(kappa)
+
+    def function(self, value: sympy.Expr) -> sympy.Symbol:
+        """A symbol by whose powers the result is collected."""
+        symbol = sympy.Dummy(positive=True)
+        self.functions[symbol] = value
+        return symbol
+
+    def coefficient(self, value: sympy.Expr) -> sympy.Expr:
+        """A symbol that hides a long coefficient while the result is expanded."""
+        return value if value.is_Atom else self.coefficients.setdefault(value, sympy.Dummy())
+
+    def point(self, alpha: sympy.Expr, value_of: Callable[[sympy.Symbol], sympy.Expr]) -> Point:
+        """The point at alpha, where `value_of` gives each spike function's expression there."""
+        known = {symbol: self.function(value_of(symbol)) for symbol in _BASIS}
+        known[s.alpha] = alpha
+        for symbol in (s.L0, s.L1):
+            known[symbol] = DEFINITIONS[symbol].xreplace(known)
+        # Where ψ is a constant, φ is not αψ.
+        known[s.phi] = (
+            alpha * known[s.psi] if value_of(s.psi) != 1 else self.function(value_of(s.phi))
+        )
+        third, L2 = known[s.phi_third], DEFINITIONS[s.L2].xreplace(known)
+        self.via_L2[third] = (known[s.L2] - L2.subs(third, 0)) / L2.diff(third)
+        return Point(*(formula.xreplace(known) for formula in FORMULAS))
+
+    def finish(self, raw: Any) -> sympy.Expr:
+        """The result with its true values, as a Gaussian part plus a kurtosis part."""
+        raw = sympy.sympify(raw)
+        forms = [sympy.expand(raw)]
+        if forms[0].has(*self.via_L2):
+            forms.append(sympy.expand(raw.xreplace(self.via_L2)))
+        collected = min(map(self._by_monomial, forms), key=len)
+        hidden = {symbol: value for value, symbol in self.coefficients.items()}
+        parts = defaultdict(list)
+        for monomial, coefficient in collected.items():
+            term = self.tidy(coefficient.xreplace(hidden)) * monomial
+            parts[not self.kappa.is_number and monomial.has(self.kappa)].append(term)
+        total = sympy.Add(*(sympy.factor_terms(sympy.Add(*terms)) for terms in parts.values()))
+        return total.xreplace(self.functions)
+
+    def _by_monomial(self, expanded: sympy.Expr) -> dict[sympy.Expr, sympy.Expr]:
+        groups = defaultdict(list)
+        for term in sympy.Add.make_args(expanded):
+            coefficient, monomial = sympy.factor_terms(term).as_independent(
+                *self.functions, as_Add=False
+            )
+            groups[monomial].append(coefficient)
+        return {monomial: sympy.Add(*terms) for monomial, terms in groups.items()}

@@ -1,0 +1,77 @@
+"""The kinds of arithmetic in which the rule is run."""
+
+from typing import Any
+
+import numpy as np
+import sympy
+
+from spikesym.formulas.placeholders import Placeholders
+from spikesym.formulas.point import Point, h_excess_between, h_excess_between_close
+from spikesym.populations.exact import tidy, tidy_array
+from spikesym.populations.structured import Structured, matched_products
+
+
+class Floats:
+    """Between batches of m and m′ vectors, a covariance is an m×m′ matrix."""
+
+    def __init__(self, kappa: Any):
+        self.kappa = kappa
+
+    def dot(self, left: Any, right: Any) -> Any:
+        return left.T @ right
+
+    def times(self, first: Any, second: Any) -> Any:
+        return first * second
+
+    def h_excess(self, first: Point, second: Point) -> float:
+        # The gap is small beside the distance to the bulk.
+        gap, load = first.alpha - second.alpha, first.h_excess * first.phi_prime
+        is_close = gap**2 * abs(first.phi_third) < 1e-3 * load
+        return (h_excess_between_close if is_close else h_excess_between)(first, second)
+
+    def finish(self, raw: Any) -> Any:
+        value = np.asarray(raw).item()
+        return sympy.expand(value) if isinstance(value, sympy.Expr) else float(value)
+
+
+class Variances(Floats):
+    """Only the diagonal of a batch's covariance matrix."""
+
+    def dot(self, left: Any, right: Any) -> np.ndarray:
+        return matched_products(left, right)
+
+
+class SymmetricPart(Floats):
+    """A batch's covariance matrix up to an antisymmetric part, with its structure kept."""
+
+    def dot(self, left: Any, right: Any) -> Any:
+        if isinstance(left, Structured) and isinstance(right, Structured):
+            return left.symmetric_product(right)
+        return left.T @ right
+
+    def times(self, first: Any, second: Any) -> Any:
+        if first.shape[0] == second.shape[1] == 1 < first.shape[1]:
+            return Structured.outer(second.T, first)
+        return first * second
+
+
+class Exact(Placeholders):
+    """SymPy expressions, for single vectors."""
+
+    def __init__(self, kappa: sympy.Expr):
+        super().__init__(kappa, tidy)
+        self._between: dict[frozenset[Point], sympy.Expr] = {}
+
+    def dot(self, left: np.ndarray, right: np.ndarray) -> sympy.Expr:
+        products = tidy_array(left) * tidy_array(right)
+        return self.coefficient(tidy(sympy.Add(*products.ravel())))
+
+    def times(self, first: sympy.Expr, second: sympy.Expr) -> sympy.Expr:
+        return first * second
+
+    def h_excess(self, first: Point, second: Point) -> sympy.Expr:
+        pair = frozenset((first, second))
+        if pair not in self._between:
+            rise = (first.phi - second.phi).xreplace(self.functions)
+            self._between[pair] = self.function((first.alpha - second.alpha) / rise) - 1
+        return self._between[pair]

@@ -1,0 +1,44 @@
+"""The table V_ij, numbered from 1 as in the paper."""
+
+from typing import Any
+
+import numpy as np
+import sympy
+
+
+class TermTable:
+    """`table[1, 3]` is V_13. `matrix` is the same table as an array, or as a SymPy matrix."""
+
+    def __init__(self, matrix: Any):
+        self.matrix, self.shape = matrix, matrix.shape
+
+    def __getitem__(self, pair: tuple[int, int]) -> Any:
+        size = self.shape[0]
+        if not (
+            isinstance(pair, tuple)
+            and len(pair) == 2
+            and all(i in range(1, size + 1) for i in pair)
+        ):
+            raise IndexError(f"this table's terms are [i, j] with i and j from 1 to {size}")
+        return self.matrix[pair[0] - 1, pair[1] - 1]
+
+    def __iter__(self) -> Any:
+        return iter(np.array(self.matrix))
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.array(self.matrix, dtype=dtype)
+
+    def sum(self, *args: Any, **options: Any) -> Any:
+        return np.array(self.matrix).sum(*args, **options)
+
+    def __repr__(self) -> str:
+        if isinstance(self.matrix, np.ndarray):
+            return np.array2string(self.matrix, 120, formatter={"float": "{:11.4g}".format})
+        return repr(self.matrix)
+
+    def _repr_latex_(self) -> str:
+        floats = isinstance(self.matrix, np.ndarray)
+        return f"${sympy.latex(sympy.Matrix(self.matrix).evalf(4) if floats else self.matrix)}$"

@@ -1,0 +1,93 @@
+"""Checks on the arrays and counts from which populations and models are built."""
+
+import numbers
+from typing import Any
+
+import numpy as np
+
+from spikesym.spectra.base import Spectrum, as_spectrum
+
+# Defects of this size, on the scale of correlations, are rounding; single precision makes them.
+_ROUNDING = 1e-6
+
+
+def float_array(values: Any, name: str, ndim: int) -> np.ndarray:
+    """A read-only copy, so that later changes to the caller's array change no law."""
+    try:
+        if np.iscomplexobj(values) or np.ma.is_masked(values):
+            raise TypeError
+        array = np.array(values.toarray() if hasattr(values, "toarray") else values, dtype=float)
+    except (TypeError, ValueError):
+        raise ValueError(f"{name} must be an array of real numbers, with none missing") from None
+    if array.ndim != ndim or not array.size:
+        kind = "vector" if ndim == 1 else "matrix"
+        raise ValueError(f"{name} must be a non-empty {kind}, but its shape is {array.shape}")
+    if not np.isfinite(array).all():
+        bad = np.argwhere(~np.isfinite(array))
+        raise ValueError(
+            f"{name} must be finite, but it has {len(bad)} NaN or infinite entries, the first at "
+            f"{tuple(bad[0].tolist())}; fill them in or drop them"
+        )
+    array.flags.writeable = False
+    return array
+
+
+def whole_number(value: Any, name: str, least: int) -> int:
+    is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
+    if not (is_number and least <= value < float("inf") and value == int(value)):
+        raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}")
+    return int(value)
+
+
+def spike_ranks(n_spikes: Any, ranks: Any, p: int) -> tuple[int, ...]:
+    if (n_spikes is None) == (ranks is None):
+        raise ValueError("give either n_spikes=, for the top eigenvalues, or ranks=, for any")
+    if ranks is None:
+        ranks = range(min(whole_number(n_spikes, "n_spikes", 1), p))
+    chosen = sorted(whole_number(rank, "a rank", 0) for rank in np.atleast_1d(ranks).tolist())
+    if not chosen or chosen[-1] >= p or len(set(chosen)) < len(chosen):
+        raise ValueError(f"ranks must be distinct numbers from 0 to {p - 1}, not {ranks}")
+    if len(chosen) == p:
+        raise ValueError(f"there must be fewer spikes than the {p} variables, to leave a bulk")
+    return tuple(chosen)
+
+
+def covariance_matrix(Sigma: Any) -> np.ndarray:
+    """The matrix, made exactly symmetric, if it is a covariance matrix to within rounding."""
+    matrix = float_array(Sigma, "the covariance matrix", 2)
+    p = len(matrix)
+    if matrix.shape != (p, p):
+        raise ValueError(
+            f"the covariance matrix must be square, but it is {p}×{matrix.shape[1]}; for data, take "
+            "their covariance first, or use DebiasedPCA"
+        )
+    variances = matrix.diagonal()
+    deviations = np.sqrt(np.maximum(variances, 1e-24 * abs(variances).max() or 1.0))
+    scaled = matrix / deviations / deviations[:, None]
+    asymmetry = np.abs(scaled - scaled.T)
+    if asymmetry.max() > _ROUNDING:
+        i, j = map(int, np.unravel_index(asymmetry.argmax(), (p, p)))
+        raise ValueError(
+            f"the covariance matrix is not symmetric: entry ({i}, {j}) is {matrix[i, j]:.9g} and entry "
+            f"({j}, {i}) is {matrix[j, i]:.9g}; for a mixing matrix, use from_mixing"
+        )
+    scaled[np.diag_indices(p)] += _ROUNDING * np.sqrt(p)
+    try:
+        np.linalg.cholesky(scaled)
+    except np.linalg.LinAlgError:
+        raise ValueError(
+            "the covariance matrix is indefinite, not positive semidefinite: its least eigenvalue is "
+            f"{np.linalg.eigvalsh(matrix)[0]:.3g}; give its entries more digits, or set its negative "
+            "eigenvalues to zero"
+        ) from None
+    return (matrix + matrix.T) / 2
+
+
+def nonnegative_spectrum(H: Any, name: str = "bulk") -> Spectrum:
+    H = as_spectrum(H, name)
+    if H.components[0, 0] < 0 if H.is_number else any(a.is_negative for a, _ in H.exact_support()):
+        raise ValueError(
+            f"the bulk {H} has negative values, and a covariance matrix has none; shift it so that "
+            "its support starts at zero or above"
+        )
+    return H

@@ -1,0 +1,201 @@
+"""A factor model, R = FFᵀ + diag(noise), in O(p) memory and time."""
+
+import functools
+import itertools
+
+import numpy as np
+
+from spikesym._support import check_memory, fix_signs
+from spikesym.populations.geometry import Geometry, empirical_spectrum, reject_spikes_in_bulk
+from spikesym.populations.structured import Structured, matched_products
+from spikesym.spectra.base import Spectrum
+
+# Up to this size `bulk` has the exact eigenvalues, at a cost of O(p²).
+MAX_EXACT_BULK = 2000
+_BATCH = 2**18
+
+
+class FactorGeometry(Geometry):
+    """Its r spikes are the top r eigenvalues, which solve an r×r secular equation."""
+
+    def __init__(self, weights: np.ndarray, noise: np.ndarray):
+        self.p, r = weights.shape
+        self._factors, self._noise = np.ascontiguousarray(weights.T), noise
+        self.ranks = tuple(range(r))
+        self._diagonals: dict[int, dict[tuple[int, int], np.ndarray]] = {}
+        self.R = Structured.square(noise, (self._factors, self._factors))
+        ceiling = np.partition(noise, -r - 1)[-r - 1]
+        self.spikes, rows = _top_eigenpairs(*self._capped(ceiling), r)
+        self.vectors = fix_signs(rows.T)
+        if self.spikes[-1] <= noise.max() * (1 + 1e-6):
+            reject_spikes_in_bulk(self.spikes, self._eigenvalues(np.array([r])))
+        # Only an outlying noise variance comes near a spike; it then counts as one more factor.
+        outlying = noise.max() > 0.999 * self.spikes[-1]
+        self._split = self._capped(ceiling) if outlying else (self._factors, noise)
+
+    def _capped(self, ceiling: float) -> tuple[np.ndarray, np.ndarray]:
+        """The same R, with the noise above the ceiling moved into factors of its own."""
+        high = np.flatnonzero(self._noise > ceiling)
+        extra = np.zeros((len(high), self.p))
+        extra[np.arange(len(high)), high] = np.sqrt(self._noise[high] - ceiling)
+        return np.concatenate([self._factors, extra]), np.minimum(self._noise, ceiling)
+
+    def _mixing(self, power: int) -> Structured:
+        # No law depends on the order of the columns, so the factors' come last.
+        p, r = self.p, len(self._factors)
+        blocks = [(self._factors**power, np.eye(r, p + r, p))]
+        return Structured((p, p + r), self._noise ** (power / 2), blocks)
+
+    @functools.cached_property
+    def G(self) -> Structured:  # type: ignore[override]
+        return self._mixing(1)
+
+    @functools.cached_property
+    def G_squared(self) -> Structured:  # type: ignore[override]
+        return self._mixing(2)
+
+    @functools.cached_property
+    def R_squared(self) -> Structured:  # type: ignore[override]
+        F, r = self._factors, len(self._factors)
+        check_memory(
+            4 * self.p * r**2, f"a correlation model with {r} factors", "use fewer factors"
+        )
+        pairs = itertools.combinations_with_replacement(range(r), 2)
+        products = np.array([F[a] * F[b] * (1 if a == b else np.sqrt(2)) for a, b in pairs])
+        diagonal = self._noise * (self._noise + 2 * np.sum(F**2, axis=0))
+        return Structured.square(diagonal, (products, products))
+
+    @functools.cached_property
+    def _bulk_matrix(self) -> tuple[np.ndarray, np.ndarray]:
+        """U and K with Π R Π = diag(noise) + Uᵀ K U, where Π projects off the spikes.
+
+        Every entry has the size of the noise, so a huge spike costs no accuracy.
+        """
+        (F, noise), V, r = self._split, self._rows, len(self.spikes)
+        inner = (V * noise) @ V.T
+        # Π F follows from R V = V Λ without the cancellation of projecting a large F.
+        outside = V * noise - inner @ V
+        if len(F) == r:
+            leftover = np.linalg.inv(V @ F.T)
+            rows, corner = [V, outside], leftover.T @ leftover
+        else:
+            rows = [V, outside, F - (F @ V.T) @ V]
+            corner = np.diag(np.r_[np.zeros(r), np.ones(len(F))])
+        K = np.zeros((r + len(corner),) * 2)
+        K[:r, :r], K[r:, r:] = -inner, corner
+        K[:r, r : 2 * r] = K[r : 2 * r, :r] = -np.eye(r)
+        return np.concatenate(rows), K
+
+    def _woodbury(self, i: int) -> Structured:
+        """(α − ΠRΠ)⁻¹ less the resolvent of the noise alone."""
+        U, K = self._bulk_matrix
+        scaled = U / (self.spikes[i] - self._split[1])
+        middle = np.linalg.solve(np.eye(len(K)) - K @ (scaled @ U.T), K)
+        return Structured.outer(middle @ scaled, scaled)
+
+    def bulk_resolvent(self, i: int) -> Structured:
+        alpha = self.spikes[i]
+        on_spikes = self.spike_operator(np.full(len(self.spikes), -1 / alpha))
+        return Structured.square(1 / (alpha - self._split[1])) + self._woodbury(i) + on_spikes
+
+    def bulk_diagonal(self, i: int, j: int, k: int) -> np.ndarray:
+        if i not in self._diagonals:
+            self._diagonals[i] = self._compute_diagonals(i)
+        return self._diagonals[i][j, k]
+
+    def _compute_diagonals(self, i: int) -> dict[tuple[int, int], np.ndarray]:
+        alpha, noise, change = self.spikes[i], self._split[1], self._woodbury(i)
+        first = Structured.square(noise / (alpha - noise)) + alpha * change
+        second = first @ (Structured.square(1 / (alpha - noise)) + change)
+        return {
+            (1, 1): first.main_diagonal(),
+            (1, 2): second.main_diagonal(),
+            (2, 2): matched_products(first, first),
+            (2, 3): matched_products(first, second),
+            (2, 4): matched_products(second, second),
+        }
+
+    def _eigenvalues(self, ranks: np.ndarray) -> np.ndarray:
+        """Bulk eigenvalues, by bisection between the noise variances that they interlace."""
+        F, r = self._factors, len(self._factors)
+        ascending = np.sort(self._noise)
+        low, high = ascending[::-1][ranks], ascending[::-1][ranks - r]
+        pairs = (F[:, None] * F).reshape(r * r, self.p).T
+        for start in range(0, len(ranks), step := max(1, _BATCH // self.p)):
+            a, b, rank = (array[start : start + step] for array in (low, high, ranks))
+            while (open_ := np.flatnonzero(b - a > 4e-16 * b + 1e-30 * ascending[-1])).size:
+                x = (a[open_] + b[open_]) / 2
+                gaps = x[:, None] - self._noise
+                secular = (1 / np.where(gaps == 0, 1e-17 * x[:, None], gaps)) @ pairs
+                # Sylvester's law of inertia counts the eigenvalues above x.
+                above = np.sum(np.linalg.eigvalsh(secular.reshape(-1, r, r)) > 1, axis=1)
+                is_below = above + self.p - np.searchsorted(ascending, x, "right") > rank[open_]
+                a[open_[is_below]], b[open_[~is_below]] = x[is_below], x[~is_below]
+        return (low + high) / 2
+
+    @functools.cached_property
+    def bulk(self) -> Spectrum:  # type: ignore[override]
+        """Past MAX_EXACT_BULK, only the top r atoms and the mean are exact.
+
+        Each other atom is then within r ranks of its eigenvalue. The laws do not use it.
+        """
+        r = len(self.spikes)
+        count = self.p - r if self.p <= MAX_EXACT_BULK else r
+        values = self._eigenvalues(np.arange(r, r + count))
+        if count < self.p - r:
+            descending = np.sort(self._noise)[::-1]
+            low, high = descending[r + count :], np.minimum(descending[count:-r], values[-1])
+            (U, K), noise = self._bulk_matrix, self._split[1]
+            rest = noise.sum() + np.sum(K * (U @ U.T)) - values.sum() - low.sum()
+            share = np.clip(rest / ((high - low).sum() or 1), 0, 1)
+            values = np.concatenate([values, low + share * (high - low)])
+        return empirical_spectrum(values)
+
+
+def _top_eigenpairs(F: np.ndarray, noise: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Of FᵀF + diag(noise), given that they lie above all the noise. The vectors are rows."""
+    floor = noise.max()
+    if np.linalg.matrix_rank(F) < count:
+        raise ValueError(
+            f"the {count} factors give fewer than {count} spikes, so one is inside the bulk's "
+            "support; drop the columns of weights that are zero or depend on the others"
+        )
+    values, rows = np.empty(count), np.empty((count, F.shape[1]))
+    # Orthogonal factors make the secular matrix graded, so its small eigenvalues stay accurate.
+    strengths, rotation = np.linalg.eigh(F @ F.T)
+    F = rotation.T[::-1] @ F
+    for i in range(count):
+        low, high = floor, floor + strengths[-1 - i] * (1 + 1e-9) + 1e-15 * strengths[-1]
+        x = high
+        for _ in range(200):
+            scaled = F / (x - noise)
+            levels, mixes = np.linalg.eigh(scaled @ F.T)
+            level, row = levels[-1 - i], mixes[:, -1 - i] @ scaled
+            low, high = (x, high) if level > 1 else (low, x)
+            # Newton's method on 1/level, which is nearly linear in x.
+            step = level * (level - 1) / (row @ row)
+            if abs(step) <= 1e-14 * (x - floor) or high - low <= 4e-16 * high:
+                break
+            x = x + step if low < x + step < high else (low + high) / 2
+        values[i], rows[i] = x, row / np.linalg.norm(row)
+    # Tied spikes need a common basis: one Rayleigh-Ritz step in the span of each cluster.
+    start = 0
+    for stop in range(1, count + 1):
+        if stop == count or values[stop] < values[stop - 1] * (1 - 1e-4):
+            if stop - start > 1:
+                values[start:stop], rows[start:stop] = _cluster(F, noise, values[start:stop])
+            start = stop
+    return values, rows
+
+
+def _cluster(F: np.ndarray, noise: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    trial = []
+    for x in (values[0], values.mean(), values[-1]):
+        scaled = F / (x - noise)
+        levels, mixes = np.linalg.eigh(scaled @ F.T)
+        trial.append(mixes[:, np.argsort(np.abs(levels - 1))[: len(values)]].T @ scaled)
+    basis = np.linalg.qr(np.concatenate(trial).T)[0].T
+    projected = basis @ F.T
+    ritz, mixes = np.linalg.eigh(projected @ projected.T + (basis * noise) @ basis.T)
+    nearest = np.sort(np.argsort(np.abs(ritz - values.mean()))[: len(values)])[::-1]
+    return ritz[nearest], mixes[:, nearest].T @ basis

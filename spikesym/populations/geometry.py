@@ -1,0 +1,206 @@
+"""The operations through which the laws reach a population, and its dense and diagonal forms."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from spikesym._support import fix_signs
+from spikesym.populations.mixing import DiagonalMixing
+from spikesym.populations.structured import Structured
+from spikesym.spectra.atomic import Discrete, PointMass
+from spikesym.spectra.base import Spectrum, inside_support
+
+# Eigenvalues this close, relatively, are one repeated eigenvalue.
+TIE = 1e-9
+
+
+class Geometry:
+    """The analysed matrix R = GGᵀ, split into spikes and bulk.
+
+    `R`, `G`, `R_squared` (R∘R), `G_squared` (G∘G) and the resolvent are anything with `@` and `.T`.
+    """
+
+    spikes: Any
+    vectors: np.ndarray
+    ranks: tuple[int, ...]
+    p: int
+    R: Any
+    G: Any
+    R_squared: Any
+    G_squared: Any
+    bulk: Spectrum
+
+    def bulk_resolvent(self, i: int) -> Any:
+        """Σ_bulk vⱼvⱼᵀ/(αᵢ − tⱼ)."""
+        raise NotImplementedError
+
+    def bulk_diagonal(self, i: int, j: int, k: int) -> np.ndarray:
+        """Σ_bulk (vₗ∘vₗ) tₗʲ/(αᵢ − tₗ)ᵏ."""
+        raise NotImplementedError
+
+    def bulk_sum(self, i: int, j: int, k: int) -> float:
+        """Σ_bulk tₗʲ/(αᵢ − tₗ)ᵏ."""
+        return float(self.bulk_diagonal(i, j, k).sum())
+
+    def spike_operator(self, weights: Any) -> Any:
+        """Σ weightⱼ vⱼvⱼᵀ over the spikes."""
+        return Structured.outer(self._rows * np.array(weights, float)[:, None], self._rows)
+
+    @functools.cached_property
+    def _rows(self) -> np.ndarray:
+        return np.ascontiguousarray(self.vectors.T)
+
+    def are_tied(self, i: int, j: int) -> bool:
+        return bool(abs(self.spikes[i] - self.spikes[j]) <= TIE * abs(self.spikes[i]))
+
+    @functools.cached_property
+    def groups(self) -> list[tuple[int, ...]]:
+        """For each spike, the numbers of all the spikes that equal it."""
+        labels = list(range(len(self.spikes)))
+        for i in range(len(labels)):
+            labels[i] = next((labels[j] for j in range(i) if self.are_tied(i, j)), i)
+        return [tuple(j for j, other in enumerate(labels) if other == own) for own in labels]
+
+
+def reject_spikes_in_bulk(spikes: np.ndarray, neighbours: np.ndarray, noise: float = 0.0) -> None:
+    """Raise if a spike equals a bulk eigenvalue, or zero, to within `noise` or a tie."""
+    for spike in spikes:
+        if spike <= noise:
+            raise ValueError(
+                f"a spike must be positive, but one is {spike:.6g}; choose fewer spikes"
+            )
+        if np.any(np.abs(neighbours - spike) <= TIE * spike + noise):
+            raise ValueError(
+                inside_support(f"the spike {spike:.6g}")
+                + "; count every copy of a repeated eigenvalue as a spike, or none"
+            )
+
+
+def empirical_spectrum(values: np.ndarray, counts: np.ndarray | None = None) -> Spectrum:
+    if values.min() == values.max():
+        value = float(values[0])
+        return PointMass(int(value) if value.is_integer() else value)
+    return Discrete(values, counts)
+
+
+class DenseGeometry(Geometry):
+    """One eigendecomposition, and then O(p²) for each operation."""
+
+    def __init__(
+        self,
+        R: np.ndarray,
+        mixing: Callable[[], np.ndarray],
+        decomposition: tuple[np.ndarray, np.ndarray],
+        ranks: tuple[int, ...],
+    ):
+        """`mixing` makes G, which Gaussian laws never need; `decomposition` is in descending order."""
+        self.R, self._mixing, self.ranks, self.p = R, mixing, ranks, len(R)
+        self.eigenvalues, self.eigenvectors = decomposition[0], fix_signs(decomposition[1])
+        self.spikes = self.eigenvalues[list(ranks)]
+        self.vectors = self.eigenvectors[:, list(ranks)]
+        self._in_bulk = ~np.isin(np.arange(self.p), ranks)
+        self._bulk_values = self.eigenvalues[self._in_bulk]
+        reject_spikes_in_bulk(self.spikes, self._bulk_values, 1e-15 * self.eigenvalues[0])
+
+    @functools.cached_property
+    def G(self) -> np.ndarray:  # type: ignore[override]
+        return self._mixing()
+
+    @functools.cached_property
+    def G_squared(self) -> np.ndarray:  # type: ignore[override]
+        return self.G**2
+
+    @functools.cached_property
+    def R_squared(self) -> np.ndarray:  # type: ignore[override]
+        return self.R**2
+
+    @functools.cached_property
+    def bulk(self) -> Spectrum:  # type: ignore[override]
+        return empirical_spectrum(self._bulk_values)
+
+    def _weights(self, i: int, j: int, k: int) -> np.ndarray:
+        weights = np.zeros(self.p)
+        weights[self._in_bulk] = self._bulk_values**j / (self.spikes[i] - self._bulk_values) ** k
+        return weights
+
+    def bulk_resolvent(self, i: int) -> "_InEigenbasis":
+        return _InEigenbasis(self.eigenvectors, self._weights(i, 0, 1))
+
+    def bulk_diagonal(self, i: int, j: int, k: int) -> np.ndarray:
+        basis = self.eigenvectors
+        return np.einsum("ij,ij,j->i", basis, basis, self._weights(i, j, k))
+
+    def bulk_sum(self, i: int, j: int, k: int) -> float:
+        return float(self._weights(i, j, k).sum())
+
+
+class _InEigenbasis:
+    """V diag(weights) Vᵀ, applied without being formed."""
+
+    def __init__(self, basis: np.ndarray, weights: np.ndarray):
+        self.basis, self.weights = basis, weights
+
+    def __matmul__(self, other: Any) -> np.ndarray:
+        return self.basis @ (self.weights[:, None] * (self.basis.T @ other))
+
+
+class DiagonalGeometry(Geometry):
+    """R = diag(variances). Nothing of length p is built until a vector is asked for."""
+
+    def __init__(self, mixing: DiagonalMixing):
+        self.mixing, self.p = mixing, mixing.shape[0]
+        self._axes = np.argsort(-mixing.spikes, kind="stable")
+        self.spikes = mixing.spikes[self._axes]
+        reject_spikes_in_bulk(self.spikes, mixing.bulk_values)
+        self.ranks = tuple(
+            i + int(mixing.bulk_counts[mixing.bulk_values > spike].sum())
+            for i, spike in enumerate(self.spikes)
+        )
+
+    @functools.cached_property
+    def vectors(self) -> np.ndarray:  # type: ignore[override]
+        vectors = np.zeros((self.p, len(self.spikes)))
+        vectors[self._axes, np.arange(len(self.spikes))] = 1
+        return vectors
+
+    @functools.cached_property
+    def R(self) -> Structured:  # type: ignore[override]
+        return Structured.square(self.mixing.variances())
+
+    @functools.cached_property
+    def G(self) -> Structured:  # type: ignore[override]
+        return Structured.square(np.sqrt(self.mixing.variances()))
+
+    @functools.cached_property
+    def bulk(self) -> Spectrum:  # type: ignore[override]
+        return empirical_spectrum(self.mixing.bulk_values, self.mixing.bulk_counts)
+
+    def bulk_resolvent(self, i: int) -> Structured:
+        inverses = np.repeat(
+            1 / (self.spikes[i] - self.mixing.bulk_values), self.mixing.bulk_counts
+        )
+        return Structured.square(np.concatenate([np.zeros(len(self.spikes)), inverses]))
+
+    def bulk_sum(self, i: int, j: int, k: int) -> float:
+        values = self.mixing.bulk_values
+        return float(self.mixing.bulk_counts @ (values**j / (self.spikes[i] - values) ** k))
+
+
+class WignerGeometry(Geometry):
+    """A low-rank matrix under noise of deviation σ. The noise acts as if G were √σ times I."""
+
+    def __init__(self, spikes: np.ndarray, vectors: np.ndarray, sigma: float):
+        self.spikes, self.vectors, self.p = spikes, vectors, len(vectors)
+        self.R = Structured.square(np.full(self.p, sigma))
+        # Among equal negative spikes the first is the lowest, since it is the largest in size.
+        by_value = np.argsort(np.lexsort((np.sign(spikes) * np.arange(len(spikes)), -spikes)))
+        zeros = self.p - len(spikes)
+        self.ranks = tuple(
+            int(r) + zeros * int(a < 0) for r, a in zip(by_value, spikes, strict=True)
+        )
+
+    def bulk_resolvent(self, i: int) -> Structured:
+        identity = Structured.square(np.ones(self.p))
+        return (identity - self.spike_operator(np.ones(len(self.spikes)))) / self.spikes[i]
