@@ -6,6 +6,9 @@ Padded with zeros to length n, their Stieltjes transform is S(λ) = −(1 + μ�
 
 import sympy
 
+from spikesym.formulas.fluctuations import Frame, tilt
+from spikesym.formulas.point import FORMULAS
+from spikesym.formulas.rule import D
 from spikesym.formulas.spike_functions import DEFINITIONS
 from spikesym.formulas.symbols import (
     L0,
@@ -57,7 +60,7 @@ f_squared, g_squared, jackknife = sympy.symbols("f2 g2 J", positive=True)
 Q = sympy.Symbol("Q", positive=True)  # Σⱼ λⱼ (ẑⱼ·a)²/(λ − λⱼ)², over the other sample vectors
 
 # Per unit of θ: what the estimate of L0 adds to g (times f), and to the resolvent (times v̂).
-SCORE_DRIFT = -phi_second / (2 * phi_prime)
+SCORE_DRIFT = phi_prime * FORMULAS.h_x
 RESOLVENT_DRIFT = SCORE_DRIFT + psi_prime / psi
 
 # The mean of f² is α/φ′. Since x⁴ has mean 1 or more, the pairs' own share is a floor.
@@ -75,11 +78,14 @@ FORM_VARIANCE = (
     / n
 )
 # What FORM_VARIANCE still counts twice, per θ²: the fluctuation of the squared length of the error.
-LENGTH_VARIANCE = -(alpha**2) * phi_third / (12 * phi_prime**2 * n)
+LENGTH_VARIANCE = sympy.factor(
+    alpha**2 * (FORMULAS.h_xy - 2 * SCORE_DRIFT * FORMULAS.h_x) / (2 * n)
+)
 
 # q weighs the variable l by v̂ₗ times this, where r is the resolvent of the direction a.
 a, r, v = sympy.symbols("a r v", real=True)
-SQUARES_WEIGHT = alpha * r - (a - theta * v) / 2
+_one_variable = Frame(None, FORMULAS, True, v=1, a=a, T=theta * v, r=r)
+(SQUARES_WEIGHT,) = (term.image for term in tilt(_one_variable) if isinstance(term, D))
 
 # Two tied spikes have sample eigenvalues whose gap is 2χ₂ times this. `product` is the mean of the
 # product of their squared scores, over λ: for Gaussian data, the other eigenvalue.

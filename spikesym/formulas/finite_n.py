@@ -8,6 +8,8 @@ The shifts below are n times the means of their second-order expansions. Through
 
 from typing import Any
 
+from spikesym.formulas import rule
+from spikesym.formulas.fluctuations import Frame, spike_matrix
 from spikesym.formulas.point import Point
 
 
@@ -47,3 +49,31 @@ def nonlinearity(at: Point, size: Any) -> Any:
     It is of order n inside the transition's window, whose width is n^(−1/3).
     """
     return 2 * size**2 * (at.phi_second**2 / at.phi_prime - at.phi_third / 6) / at.phi_prime**2
+
+
+def kept_level(ratio: Any) -> Any:
+    """The share of the overlap's response to its eigenvalue that is left by normalization.
+
+    `ratio` is the true loss 1 − overlap over the loss that L0 counts. This interpolates between no
+    normalization and a dominant factor, whose loss is the square of the one counted.
+    """
+    return ratio * (2 - ratio)
+
+
+def normalization_shift(f: Frame, arithmetic: rule.Arithmetic) -> Any:
+    """n times the shift of a correlation eigenvalue, beyond the one that φ and repulsion count.
+
+    It is second-order perturbation of the pencil (R + E, I + diag ε): the trace of the resolvent
+    against the covariance of (E − α diag ε)v, less Cov(λ, D(v∘v)). The frame's direction is the
+    identity, so the coupling is a matrix.
+    """
+    alpha = f.at.alpha
+    pushed, resolved = (spike_matrix(f, f.v, b, alpha) for b in (f.a, f.r))
+    # The X terms' Gaussian parts are already counted, so only their fourth cumulant is left.
+    fourth = arithmetic.kappa and arithmetic.kappa * arithmetic.dot(
+        pushed[0].quartic, resolved[0].quartic
+    )
+    coupling = fourth + rule.covariance(pushed[1:], resolved, arithmetic)
+    coupling = coupling + rule.covariance(pushed[:1], resolved[1:], arithmetic)
+    own = rule.covariance(spike_matrix(f, f.v, f.v, alpha), f.D(f.v * f.v, 1), arithmetic)
+    return f.at.phi_prime * (coupling.diagonal().sum() - own)

@@ -12,7 +12,7 @@ class Frame:
     """A spike α and a direction a, resolved along the population's eigenvectors vⱼ.
 
     With τⱼ = vⱼ·a: T = Σ τⱼvⱼ over the spike's own eigenspace, and r = Σ τⱼvⱼ/(α − tⱼ) over the
-    rest, split into the other spikes' part and the bulk's.
+    rest. A projection needs r split into the other spikes' part and the bulk's.
     """
 
     geometry: Any
@@ -21,6 +21,7 @@ class Frame:
     v: Any = None
     a: Any = None
     T: Any = None
+    r: Any = None
     r_spikes: Any = None
     r_bulk: Any = None
     # The bulk's response to normalization; None where it vanishes. c_P comes times τ or τ².
@@ -86,9 +87,8 @@ def overlap(f: Frame, weight: Any = 1) -> Fluctuation:
 
 def tilt(f: Frame, weight: Any = 1) -> Fluctuation:
     """The sample vector's turn toward the part of a that is outside the spike's eigenspace."""
-    r = f.r_spikes + f.r_bulk
-    d = f.v * (f.at.alpha * r - (f.a - f.T) / 2) if f.normalized else None
-    return f.X(f.v, r, weight) + f.D(d, -weight)
+    d = f.v * (f.at.alpha * f.r - (f.a - f.T) / 2) if f.normalized else None
+    return f.X(f.v, f.r, weight) + f.D(d, -weight)
 
 
 def plug_in_loading(f: Frame) -> Fluctuation:

@@ -109,7 +109,7 @@ def _term(i: int, j: int) -> sympy.Expr:
     at = arithmetic.point(s.alpha, lambda symbol: symbol)
     T, a, r_spikes, r_bulk = map(_Vector, ("TR", "a", "rs", "rb"))
     frame = fluctuations.Frame(
-        _GEOMETRY, at, True, None, a, T, r_spikes, r_bulk, c_P=_Vector("cP", s.tau**2)
+        _GEOMETRY, at, True, None, a, T, None, r_spikes, r_bulk, c_P=_Vector("cP", s.tau**2)
     )
     deltas = fluctuations.projection(frame)
     result = arithmetic.finish(rule.covariance(deltas[i - 1], deltas[j - 1], arithmetic))

@@ -8,7 +8,8 @@ import sympy
 from spikesym.formulas.placeholders import Placeholders
 from spikesym.formulas.point import Point, h_excess_between, h_excess_between_close
 from spikesym.populations.exact import tidy, tidy_array
-from spikesym.populations.structured import Structured, matched_products
+from spikesym.populations.products import Products
+from spikesym.populations.structured import Structured
 
 
 class Floats:
@@ -34,24 +35,19 @@ class Floats:
         return sympy.expand(value) if isinstance(value, sympy.Expr) else float(value)
 
 
-class Variances(Floats):
-    """Only the diagonal of a batch's covariance matrix."""
-
-    def dot(self, left: Any, right: Any) -> np.ndarray:
-        return matched_products(left, right)
-
-
-class SymmetricPart(Floats):
-    """A batch's covariance matrix up to an antisymmetric part, with its structure kept."""
+class Batched(Floats):
+    """For batches too large to multiply out: their products stay as `Products`."""
 
     def dot(self, left: Any, right: Any) -> Any:
-        if isinstance(left, Structured) and isinstance(right, Structured):
-            return left.symmetric_product(right)
-        return left.T @ right
+        if left.shape[1] > 1 and right.shape[1] > 1:
+            return Products([(1.0, left, right)])
+        product = left.T @ right
+        return product.item() if product.size == 1 else product.reshape(1, -1)
 
     def times(self, first: Any, second: Any) -> Any:
-        if first.shape[0] == second.shape[1] == 1 < first.shape[1]:
-            return Structured.outer(second.T, first)
+        if isinstance(first, np.ndarray) and isinstance(second, np.ndarray):
+            rows = (Structured.outer(np.ones((1, 1)), row) for row in (first, second))
+            return self.dot(*rows)
         return first * second
 
 

@@ -14,11 +14,11 @@ import numpy as np
 from spikesym._support import check_memory
 from spikesym.formulas import finite_n, fluctuations, rule
 from spikesym.formulas.rule import Fluctuation
-from spikesym.laws.arithmetic import SymmetricPart
+from spikesym.laws.arithmetic import Batched
 from spikesym.laws.distributions import Normal, Tabulated, skewed
 from spikesym.laws.first_order import FirstOrder, Target
 from spikesym.laws.gaussian import gaussian_points, symmetric_matrices
-from spikesym.populations.structured import Structured, symmetric_norms
+from spikesym.populations.structured import Identity
 
 # Gaps are in standard deviations. Beyond _FAR, perturbation errs by about 0.1% of a variance.
 TIED, NEAR, _FAR = 3.0, 8.0, 30.0
@@ -32,7 +32,7 @@ class FiniteLaws:
     def __init__(self, first_order: FirstOrder):
         self.laws, self.geometry, self.rate = first_order, first_order.geometry, first_order.rate
         self.spikes = self.geometry.spikes
-        self._leaks: dict[tuple[int, tuple[int, ...]], tuple[float, float]] = {}
+        self._known: dict[Any, Any] = {}
 
     def size(self, i: int) -> float:
         """v·Rv."""
@@ -64,13 +64,24 @@ class FiniteLaws:
         """`limiting_variance` is a function, since a cluster does not need it."""
         if target.kind == "eigenvalue":
             return self._eigenvalue(target, limit, limiting_variance)
-        if self.gaps(target.indices[0])[list(target.indices)].max() < NEAR:
-            return self._vector(target, limit)
-        # A projection on spikes far apart has no common matrix. Its mean still adds up.
         groups = dict.fromkeys(self.geometry.groups[i] for i in target.indices)
-        parts = [Target("projection", group, target.direction) for group in groups]
-        mean = sum(self._vector(part, self.laws.limit(part)).mean for part in parts)
+        if len(groups) == 1:
+            return Tabulated(limit, self._vector_errors(target), *self._range(target))
+        if self.gaps(target.indices[0])[list(target.indices)].max() < NEAR:
+            # One spike's view understates the spread of the smaller ones, which first order knows.
+            errors = self._vector_errors(target)
+            stretch = max(1, np.sqrt(limiting_variance() / self.rate / (errors.var() or 1)))
+            return Tabulated(limit, errors.mean() + stretch * (errors - errors.mean()), 0.0, 1.0)
+        # Spikes far apart have no common matrix, but the means of their projections add up.
+        parts = (Target("projection", group, target.direction) for group in groups)
+        mean = limit + sum(self._vector_errors(part).mean() for part in parts)
         return Normal(mean, limiting_variance() / self.rate)
+
+    def _range(self, target: Target) -> tuple[float, float]:
+        if target.kind != "loading":
+            return 0.0, 1.0
+        bound = np.inf if target.debiased else float(np.linalg.norm(target.direction))
+        return -bound, bound
 
     def _scatter(self, i: int) -> float:
         frame = self.laws.frame(i)
@@ -89,12 +100,21 @@ class FiniteLaws:
             sum(finite_n.repulsion(at, size, self.spikes[j], self.size(j)) for j in far) / self.rate
         )
 
+    def _normalization_shift(self, i: int, cluster: tuple[int, ...]) -> float:
+        if ("shift", i) not in self._known:
+            frame = self.laws.frame(i, Identity(self.geometry.p), own=cluster)
+            arithmetic = Batched(self.laws.arithmetic.kappa)
+            self._known["shift", i] = finite_n.normalization_shift(frame, arithmetic)
+        return self._known["shift", i] / self.rate
+
     def _eigenvalue(
         self, target: Target, limit: float, limiting_variance: Any
     ) -> Normal | Tabulated:
         (i,) = target.indices
         at, cluster = self.laws.point(i), self.cluster((i,))
         shift, gain = self._push(i, cluster), 1 / at.phi if target.relative else 1.0
+        if self.laws.normalized:
+            shift += self._normalization_shift(i, cluster)
         if target.debiased:
             gain = 1 / at.phi_prime
         else:
@@ -126,8 +146,12 @@ class FiniteLaws:
         return fluctuations.spike_matrix(frame, *vectors, levels), len(rows)
 
     def _matrices(self, i: int, cluster: tuple[int, ...], entries: np.ndarray) -> np.ndarray:
-        offsets = np.diag(self.spikes[list(cluster)] - self.spikes[i])
-        return offsets + symmetric_matrices(entries, len(cluster))
+        spikes, noise = self.spikes[list(cluster)], symmetric_matrices(entries, len(cluster))
+        if self.laws.noise.growth(spikes[0]) and not self.laws.normalized and len(cluster) > 1:
+            # A sample covariance is skewed as a Wishart matrix is, which keeps a gap from closing.
+            squares = noise / spikes @ noise
+            noise += (squares - squares.mean(axis=0)) / 3
+        return np.diag(spikes - self.spikes[i]) + noise
 
     def _points(self, batches: list[tuple[Fluctuation | None, int]]) -> list[np.ndarray]:
         """Joint values of batches of errors, each with its width. None is an independent N(0, 1)."""
@@ -145,7 +169,7 @@ class FiniteLaws:
             joint[columns, rows] = joint[rows, columns].T
         return np.split(gaussian_points(joint, _LOG2_POINTS), ends[1:-1], axis=1)
 
-    def _vector(self, target: Target, limit: float) -> Tabulated:
+    def _vector_errors(self, target: Target) -> np.ndarray:
         i, cluster = target.indices[0], self.cluster(target.indices)
         a = self.laws.vector(i) if target.direction is None else target.direction
         frame, size = self.laws.frame(i, a, own=cluster), len(cluster)
@@ -170,24 +194,20 @@ class FiniteLaws:
             w = w * np.where(w[:, [place]] < 0, -1, 1)
             bent = np.einsum("ijk,ik->ij", slopes, w)
             # The change in the squared length of the sample vector's part in the cluster's space.
-            change = own.L0 * np.einsum("ij,ij->i", w, bent)
-            if not target.debiased:
-                moved = (
-                    values[:, -1 - place]
-                    + at.alpha
-                    - own.alpha
-                    + self._push(j, cluster) / own.phi_prime
-                )
-                change += own.L0_prime * moved + from_bulk[:, 0]
-            change = self._with_leakage(i, j, cluster, change, spare[:, 0], target.debiased)
+            moved = (
+                values[:, -1 - place]
+                + at.alpha
+                - own.alpha
+                + self._push(j, cluster) / own.phi_prime
+            )
+            by_level = own.L0_prime * moved + from_bulk[:, 0]
+            by_slope = own.L0 * np.einsum("ij,ij->i", w, bent)
+            change = self._with_leakage(target, j, cluster, by_level, by_slope, spare[:, 0])
             stretch = np.expm1(np.log1p(np.maximum(change / own.L0, 1e-16 - 1)) / 2)
             turn = (w - np.eye(size)[place]) @ tau + np.einsum("ij,ij->i", w, tilts)
             error = turn + stretch * (tau[place] + turn)
             if target.kind == "loading":
-                bound = np.inf if target.debiased else float(np.linalg.norm(a))
-                return Tabulated(
-                    limit, error * (1 if target.debiased else at.root_L0), -bound, bound
-                )
+                return error * (1 if target.debiased else at.root_L0)
             errors += own.L0 * error * (2 * tau[place] + error)
             # Within the cluster's space, two sample vectors are not quite orthogonal.
             amplitude = tau[place] + turn
@@ -196,44 +216,54 @@ class FiniteLaws:
                     2 * at.L0 * amplitude * other_amplitude * np.einsum("ij,ij->i", other_w, bent)
                 )
             earlier.append((amplitude, w))
-        return Tabulated(limit, errors, 0.0, 1.0)
+        return errors
 
     def _with_leakage(
         self,
-        i: int,
+        target: Target,
         j: int,
         cluster: tuple[int, ...],
-        change: np.ndarray,
+        by_level: np.ndarray,
+        by_slope: np.ndarray,
         spare: np.ndarray,
-        debiased: bool,
     ) -> np.ndarray:
-        """The first-order change in spike j's weight on the cluster, corrected for what leaks out."""
-        at, size = self.laws.point(i), self.size(i)
+        """The change in spike j's weight on the cluster, from its two first-order parts.
+
+        `by_level` follows the eigenvalue, and de-biasing removes it. `by_slope` is the scatter of
+        the squared loadings on the bulk.
+        """
+        i = target.indices[0]
+        at, own = self.laws.point(i), self.laws.point(j)
         trace, square = self._leak(i, cluster)
-        loss, least = trace / self.rate, 2 * square / self.rate**2
-        counted = at.loss * self.laws.noise.share
-        extra_loss = loss - counted
-        extra = least - 2 * finite_n.counted_leak_square(at, size) / self.rate
-        mean = change.mean() - extra_loss
-        if not debiased:
-            own, growth = self.laws.point(j), self.laws.noise.growth(at.alpha)
-            curvature = finite_n.overlap_curvature(own, size, self._scatter(j), growth)
-            mean += curvature * self._damping(j) / self.rate + at.loss - counted
-        first = change.var()
-        variance = max(first + extra, least)
-        if not (variance > 0 and loss > 0):
+        loss, counted = trace / self.rate, at.loss * self.laws.noise.share
+        scatter = 2 * square / self.rate**2
+        counted_scatter = 2 * finite_n.counted_leak_square(at, self.size(i)) / self.rate
+        extra_loss, extra = loss - counted, max(scatter - counted_scatter, 0)
+        # Normalization can remove most of the loss, and each part of its variance goes with it.
+        kept = finite_n.kept_level(loss / counted if loss < counted else 1)
+        change = (kept - target.debiased) * by_level
+        change += by_slope * (
+            np.sqrt(scatter / counted_scatter) if 0 <= scatter < counted_scatter else 1
+        )
+        mean, first = change.mean() - extra_loss, change.var()
+        if not target.debiased:
+            growth = self.laws.noise.growth(own.alpha)
+            curvature = finite_n.overlap_curvature(own, self.size(j), self._scatter(j), growth)
+            mean += kept * curvature * self._damping(j) / self.rate + at.loss - counted
+        if not (first + extra > 0 and loss > 0):
             return np.full(len(change), mean)
-        scores = change.mean() - change + np.sqrt(max(variance - first, 0)) * spare
         # Each part of the loss is a sum of squares, so its third cumulant is about a gamma law's.
-        third = 2 * extra**2 / extra_loss if min(extra, extra_loss) > 0 else 0.0
-        skewness = min((third + 2 * first**2 / loss) / variance**1.5, np.sqrt(8))
-        skewness = max(skewness if extra > 0 else 0, min(2 * np.sqrt(variance) / loss, np.sqrt(8)))
-        return mean - np.sqrt(variance) * skewed(scores / scores.std(), skewness)
+        loss = max(loss, counted) if target.debiased else loss
+        third = 2 * first**2 / loss + (2 * extra**2 / extra_loss if extra_loss > 0 else 0)
+        deviation = np.sqrt(first + extra)
+        skewness = min(max(third / deviation**3, 2 * deviation / loss), np.sqrt(8))
+        scores = change.mean() - change + np.sqrt(extra) * spare
+        return mean - deviation * skewed(scores / scores.std(), skewness)
 
     def _leak(self, i: int, cluster: tuple[int, ...]) -> tuple[float, float]:
         """tr C and ‖C‖², for the limiting covariance C of the loadings outside the cluster."""
-        if (i, cluster) in self._leaks:
-            return self._leaks[i, cluster]
+        if (i, cluster) in self._known:
+            return self._known[i, cluster]
         at, kappa = self.laws.point(i), self.laws.arithmetic.kappa
         if kappa == 0 and not self.laws.normalized:  # then C is diagonal in the eigenbasis
             size, far = self.size(i), (j for j in range(len(self.spikes)) if j not in cluster)
@@ -243,8 +273,8 @@ class FiniteLaws:
             trace = at.loss * self.laws.noise.share * self.rate + spikes.sum()
             leak = trace, finite_n.counted_leak_square(at, size) * self.rate + spikes @ spikes
         else:
-            frame = self.laws.frame(i, Structured.square(np.ones(self.geometry.p)), own=cluster)
+            frame = self.laws.frame(i, Identity(self.geometry.p), own=cluster)
             terms = fluctuations.tilt(frame, at.root_L0)
-            leak = symmetric_norms(rule.variance(terms, SymmetricPart(kappa)))
-        self._leaks[i, cluster] = leak
+            leak = rule.variance(terms, Batched(kappa)).norms()
+        self._known[i, cluster] = leak
         return leak

@@ -13,10 +13,10 @@ from spikesym.formulas.fluctuations import Frame
 from spikesym.formulas.point import Point
 from spikesym.formulas.rule import D, Fluctuation
 from spikesym.laws import repeated
-from spikesym.laws.arithmetic import Exact, Floats, Variances
+from spikesym.laws.arithmetic import Batched, Exact, Floats
 from spikesym.laws.noise import BulkNoise, WignerNoise
 from spikesym.populations.exact import ExactGeometry, tidy
-from spikesym.populations.structured import Structured
+from spikesym.populations.structured import Identity, Structured
 
 # In a joint projection, terms in 1/gap cancel. Below this relative gap rounding would spoil that,
 # and the spikes are taken as equal, which errs by about the gap.
@@ -74,7 +74,9 @@ class FirstOrder:
     def vector(self, i: int | Sequence[int]) -> np.ndarray:
         return self.geometry.vectors[:, np.atleast_1d(i)]
 
-    def frame(self, i: int, a: Any = None, own: Sequence[int] | None = None) -> Frame:
+    def frame(
+        self, i: int, a: Any = None, own: Sequence[int] | None = None, split: bool = False
+    ) -> Frame:
         """Spike i's frame for the direction a; `own` widens what counts as its eigenspace."""
         geometry, at = self.geometry, self.point(i)
         frame = Frame(geometry, at, self.normalized, v=self.vector(i), a=a)
@@ -90,12 +92,12 @@ class FirstOrder:
             frame.T = frame.v
             return frame
         own = geometry.groups[i] if own is None else own
-        inverse_gaps = [
-            0 if j in own else 1 / (at.alpha - t) for j, t in enumerate(geometry.spikes)
-        ]
-        frame.T = geometry.spike_operator([int(j in own) for j in range(len(inverse_gaps))]) @ a
-        frame.r_spikes = geometry.spike_operator(inverse_gaps) @ a
-        frame.r_bulk = geometry.bulk_resolvent(i) @ a
+        frame.T = geometry.spike_operator(dict.fromkeys(own, 1)) @ a
+        if split:
+            frame.r_spikes = geometry.spike_resolvent(i, own) @ a
+            frame.r_bulk = geometry.bulk_resolvent(i) @ a
+        else:
+            frame.r = geometry.resolvent(i, own) @ a
         return frame
 
     def limit(self, target: Target) -> Any:
@@ -128,7 +130,7 @@ class FirstOrder:
         a = self.vector(target.indices[0]) if target.direction is None else target.direction
         deltas = []
         for group in self._eigenspaces(target.indices):
-            frame = self.frame(group[len(group) // 2], a, own=group)
+            frame = self.frame(group[len(group) // 2], a, own=group, split=True)
             if frame.c_P is not None:
                 frame.c_P = frame.c_P * np.sum(frame.T**2)
             deltas.append(fluctuations.projection(frame))
@@ -208,9 +210,11 @@ class FirstOrder:
             targets = [Target("loading", (i,), axes[:, [j]], debiased=debiased) for j in range(p)]
             variances = [self.covariance(*[self.fluctuation(target)] * 2) for target in targets]
             return np.array([self.limit(target) for target in targets]), np.array(variances)
-        terms = self._loading(i, Structured.square(np.ones(p)), debiased)
+        terms = self._loading(i, Identity(p), debiased)
         limits = self.vector(i).ravel() * (1 if debiased else self.point(i).root_L0)
-        return limits, np.maximum(rule.variance(terms, Variances(self.arithmetic.kappa)), 0)
+        return limits, np.maximum(
+            rule.variance(terms, Batched(self.arithmetic.kappa)).diagonal(), 0
+        )
 
 
 def _split(terms: Fluctuation) -> tuple[Fluctuation, Fluctuation]:

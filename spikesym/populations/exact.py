@@ -53,6 +53,9 @@ class ExactMatrix:
     def T(self) -> "ExactMatrix":
         return ExactMatrix(self.entries.T)
 
+    def __add__(self, other: "ExactMatrix") -> "ExactMatrix":
+        return ExactMatrix(self.entries + other.entries)
+
     def __matmul__(self, other: np.ndarray) -> np.ndarray:
         other = tidy_array(other)
         columns = [[sympy.Add(*(row * column)) for column in other.T] for row in self.entries]
@@ -79,15 +82,18 @@ class ExactGeometry(Geometry):
     def R_squared(self) -> ExactMatrix:  # type: ignore[override]
         return ExactMatrix(self.R.entries**2)
 
-    def spike_operator(self, weights: Any) -> ExactMatrix:
-        return ExactMatrix((self.vectors * np.array(weights, dtype=object)) @ self.vectors.T)
+    def spike_operator(self, weights: dict[int, Any]) -> ExactMatrix:
+        vectors, factors = self.vectors[:, list(weights)], np.array([*weights.values()], object)
+        return ExactMatrix((vectors * factors) @ vectors.T + np.array(sympy.zeros(self.p)))
 
     def are_tied(self, i: int, j: int) -> bool:
         gap = tidy((self.spikes[i] - self.spikes[j]) / self.spikes[i])
         return bool(gap.is_number and abs(gap) <= TIE)
 
     def _off_spikes(self) -> np.ndarray:
-        return np.array(sympy.eye(self.p)) - self.spike_operator([1] * len(self.spikes)).entries
+        return (
+            np.array(sympy.eye(self.p)) - self.spike_operator(dict.fromkeys(self.ranks, 1)).entries
+        )
 
     def bulk_resolvent(self, i: int) -> ExactMatrix:
         return ExactMatrix(self._off_spikes() / self.spikes[i])

@@ -2,12 +2,14 @@
 
 import functools
 import itertools
+from collections.abc import Sequence
 
 import numpy as np
 
 from spikesym._support import check_memory, fix_signs
 from spikesym.populations.geometry import Geometry, empirical_spectrum, reject_spikes_in_bulk
-from spikesym.populations.structured import Structured, matched_products
+from spikesym.populations.products import matched_products
+from spikesym.populations.structured import Structured
 from spikesym.spectra.base import Spectrum
 
 # Up to this size `bulk` has the exact eigenvalues, at a cost of O(p²).
@@ -71,7 +73,7 @@ class FactorGeometry(Geometry):
 
         Every entry has the size of the noise, so a huge spike costs no accuracy.
         """
-        (F, noise), V, r = self._split, self._rows, len(self.spikes)
+        (F, noise), V, r = self._split, self.spike_rows(self.ranks), len(self.spikes)
         inner = (V * noise) @ V.T
         # Π F follows from R V = V Λ without the cancellation of projecting a large F.
         outside = V * noise - inner @ V
@@ -86,17 +88,30 @@ class FactorGeometry(Geometry):
         K[:r, r : 2 * r] = K[r : 2 * r, :r] = -np.eye(r)
         return np.concatenate(rows), K
 
-    def _woodbury(self, i: int) -> Structured:
-        """(α − ΠRΠ)⁻¹ less the resolvent of the noise alone."""
-        U, K = self._bulk_matrix
+    def _woodbury(self, i: int, U: np.ndarray, K: np.ndarray) -> Structured:
+        """(α − diag(noise) − UᵀKU)⁻¹ less the resolvent of the noise alone."""
         scaled = U / (self.spikes[i] - self._split[1])
         middle = np.linalg.solve(np.eye(len(K)) - K @ (scaled @ U.T), K)
         return Structured.outer(middle @ scaled, scaled)
 
-    def bulk_resolvent(self, i: int) -> Structured:
+    def _deflated(self, i: int, without: Sequence[int], U: np.ndarray, K: np.ndarray) -> Structured:
+        """The resolvent, given R as U and K with those spikes moved to zero."""
         alpha = self.spikes[i]
-        on_spikes = self.spike_operator(np.full(len(self.spikes), -1 / alpha))
-        return Structured.square(1 / (alpha - self._split[1])) + self._woodbury(i) + on_spikes
+        of_noise = Structured.square(1 / (alpha - self._split[1]))
+        return (
+            of_noise
+            + self._woodbury(i, U, K)
+            + self.spike_operator(dict.fromkeys(without, -1 / alpha))
+        )
+
+    def resolvent(self, i: int, without: Sequence[int]) -> Structured:
+        # Half the rank of the bulk's and the spikes' parts together.
+        F, V = self._split[0], self.spike_rows(tuple(without))
+        K = np.diag(np.r_[np.ones(len(F)), -self.spikes[list(without)]])
+        return self._deflated(i, without, np.concatenate([F, V]), K)
+
+    def bulk_resolvent(self, i: int) -> Structured:
+        return self._deflated(i, self.ranks, *self._bulk_matrix)
 
     def bulk_diagonal(self, i: int, j: int, k: int) -> np.ndarray:
         if i not in self._diagonals:
@@ -104,7 +119,7 @@ class FactorGeometry(Geometry):
         return self._diagonals[i][j, k]
 
     def _compute_diagonals(self, i: int) -> dict[tuple[int, int], np.ndarray]:
-        alpha, noise, change = self.spikes[i], self._split[1], self._woodbury(i)
+        alpha, noise, change = self.spikes[i], self._split[1], self._woodbury(i, *self._bulk_matrix)
         first = Structured.square(noise / (alpha - noise)) + alpha * change
         second = first @ (Structured.square(1 / (alpha - noise)) + change)
         return {

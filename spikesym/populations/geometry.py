@@ -1,7 +1,7 @@
 """The operations through which the laws reach a population, and its dense and diagonal forms."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -31,9 +31,19 @@ class Geometry:
     R_squared: Any
     G_squared: Any
     bulk: Spectrum
+    _last_rows: tuple[Any, Any] = None, None
+
+    def resolvent(self, i: int, without: Sequence[int]) -> Any:
+        """Σ vⱼvⱼᵀ/(αᵢ − tⱼ) over the bulk and over the spikes that are not listed."""
+        return self.bulk_resolvent(i) + self.spike_resolvent(i, without)
+
+    def spike_resolvent(self, i: int, without: Sequence[int]) -> Any:
+        """The spikes' part of that sum."""
+        others = {j: t for j, t in enumerate(self.spikes) if j not in without}
+        return self.spike_operator({j: 1 / (self.spikes[i] - t) for j, t in others.items()})
 
     def bulk_resolvent(self, i: int) -> Any:
-        """Σ_bulk vⱼvⱼᵀ/(αᵢ − tⱼ)."""
+        """The bulk's part."""
         raise NotImplementedError
 
     def bulk_diagonal(self, i: int, j: int, k: int) -> np.ndarray:
@@ -44,13 +54,16 @@ class Geometry:
         """Σ_bulk tₗʲ/(αᵢ − tₗ)ᵏ."""
         return float(self.bulk_diagonal(i, j, k).sum())
 
-    def spike_operator(self, weights: Any) -> Any:
-        """Σ weightⱼ vⱼvⱼᵀ over the spikes."""
-        return Structured.outer(self._rows * np.array(weights, float)[:, None], self._rows)
+    def spike_operator(self, weights: dict[int, Any]) -> Any:
+        """Σ weightⱼ vⱼvⱼᵀ over some of the spikes."""
+        rows = self.spike_rows(tuple(weights))
+        return Structured.outer(rows * np.array([*weights.values()], float)[:, None], rows)
 
-    @functools.cached_property
-    def _rows(self) -> np.ndarray:
-        return np.ascontiguousarray(self.vectors.T)
+    def spike_rows(self, indices: tuple[int, ...]) -> np.ndarray:
+        """Their vectors. The last answer is kept, so that operators made together share it."""
+        if self._last_rows[0] != indices:
+            self._last_rows = indices, np.ascontiguousarray(self.vectors.T[list(indices)])
+        return self._last_rows[1]
 
     def are_tied(self, i: int, j: int) -> bool:
         return bool(abs(self.spikes[i] - self.spikes[j]) <= TIE * abs(self.spikes[i]))
@@ -124,6 +137,11 @@ class DenseGeometry(Geometry):
         weights = np.zeros(self.p)
         weights[self._in_bulk] = self._bulk_values**j / (self.spikes[i] - self._bulk_values) ** k
         return weights
+
+    def resolvent(self, i: int, without: Sequence[int]) -> "_InEigenbasis":
+        gaps = self.spikes[i] - self.eigenvalues
+        gaps[[self.ranks[j] for j in without]] = np.inf
+        return _InEigenbasis(self.eigenvectors, 1 / gaps)
 
     def bulk_resolvent(self, i: int) -> "_InEigenbasis":
         return _InEigenbasis(self.eigenvectors, self._weights(i, 0, 1))
@@ -203,4 +221,6 @@ class WignerGeometry(Geometry):
 
     def bulk_resolvent(self, i: int) -> Structured:
         identity = Structured.square(np.ones(self.p))
-        return (identity - self.spike_operator(np.ones(len(self.spikes)))) / self.spikes[i]
+        return (
+            identity - self.spike_operator(dict.fromkeys(range(len(self.spikes)), 1))
+        ) / self.spikes[i]

@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 
 Block = tuple[np.ndarray, np.ndarray]
+# Columns whose temporaries stay in the cache.
+_TILE = 8192
 
 
 class Structured:
@@ -38,45 +40,32 @@ class Structured:
     def T(self) -> "Structured":
         return Structured(self.shape[::-1], self.diagonal, [(r, left) for left, r in self.blocks])
 
-    def _diagonal_on_rows(self, rows: np.ndarray, length: int) -> np.ndarray:
-        assert self.diagonal is not None
-        scaled = rows[:, : len(self.diagonal)] * self.diagonal
-        return (
-            np.pad(scaled, ((0, 0), (0, length - scaled.shape[1])))
-            if length > scaled.shape[1]
-            else scaled
-        )
+    def diagonal_on_rows(self, rows: np.ndarray, length: int) -> np.ndarray:
+        """The diagonal part, or its transpose, applied to each row."""
+        scaled = np.zeros((len(rows), length))
+        if self.diagonal is not None:
+            size = len(self.diagonal)
+            np.multiply(rows[:, :size], self.diagonal, out=scaled[:, :size])
+        return scaled
 
     def on_rows(self, rows: np.ndarray) -> np.ndarray:
         """The matrix applied to each row."""
-        if self.diagonal is None:
-            result = np.zeros((len(rows), self.shape[0]))
-        else:
-            result = self._diagonal_on_rows(rows, self.shape[0])
+        result = self.diagonal_on_rows(rows, self.shape[0])
         for left, right in self.blocks:
-            result += np.dot(rows @ right.T, left)
+            mix = rows @ right.T
+            for start in range(0, self.shape[0], _TILE):
+                tile = slice(start, start + _TILE)
+                result[:, tile] += np.dot(mix, left[:, tile])
         return result
 
     def __matmul__(self, other: Any) -> Any:
         if not isinstance(other, Structured):
             return self.on_rows(other.T).T
-        passed_on, made = self._product_blocks(other)
-        return self._product(other, passed_on + made)
-
-    def symmetric_product(self, other: "Structured") -> "Structured":
-        """A matrix with the symmetric part of selfᵀ other, and no right factor that is new."""
-        passed_on, made = self.T._product_blocks(other)
-        return self.T._product(other, passed_on + [(right, left) for left, right in made])
-
-    def _product_blocks(self, other: "Structured") -> tuple[list[Block], list[Block]]:
-        passed_on = [(self.on_rows(left), right) for left, right in other.blocks]
+        blocks = [(self.on_rows(left), right) for left, right in other.blocks]
         if other.diagonal is None:
-            return passed_on, []
-        return passed_on, [(a, other._diagonal_on_rows(b, other.shape[1])) for a, b in self.blocks]
-
-    def _product(self, other: "Structured", blocks: list[Block]) -> "Structured":
-        none = self.diagonal is None or other.diagonal is None
-        diagonal = None if none else self.diagonal * other.diagonal  # type: ignore[operator]
+            return Structured((self.shape[0], other.shape[1]), None, blocks)
+        blocks += [(a, other.diagonal_on_rows(b, other.shape[1])) for a, b in self.blocks]
+        diagonal = None if self.diagonal is None else self.diagonal * other.diagonal
         return Structured((self.shape[0], other.shape[1]), diagonal, blocks)
 
     def __rmatmul__(self, other: np.ndarray) -> np.ndarray:
@@ -85,6 +74,8 @@ class Structured:
     def __mul__(self, factor: Any) -> "Structured":
         """By a number, or by a column, which scales the rows."""
         factor = np.ravel(factor)
+        if factor.size == 1 and factor[0] == 1:
+            return self
         diagonal = self.diagonal
         if diagonal is not None:
             diagonal = diagonal * factor[: len(diagonal)]
@@ -121,33 +112,17 @@ class Structured:
         return matrix
 
     def main_diagonal(self) -> np.ndarray:
-        total = np.zeros(self.shape[0]) if self.diagonal is None else self.diagonal.copy()
+        total = np.zeros(min(self.shape)) if self.diagonal is None else self.diagonal.copy()
         for left, right in self.blocks:
-            total += np.einsum("ij,ij->j", left, right)
+            total += np.einsum("ij,ij->j", left[:, : len(total)], right[:, : len(total)])
         return total
 
 
-def matched_products(left: Any, right: Any) -> np.ndarray:
-    """The diagonal of leftᵀ right; a single column is matched with every column of the other."""
-    if left.shape[1] == 1 or right.shape[1] == 1:
-        product = left.T @ right
-        return np.ravel(product.dense() if isinstance(product, Structured) else product)
-    if isinstance(left, Structured) and isinstance(right, Structured):
-        return left.symmetric_product(right).main_diagonal()
-    return np.einsum(
-        "ij,ij->j", *(x.dense() if isinstance(x, Structured) else x for x in (left, right))
-    )
+class Identity(Structured):
+    """The batch of all the axes."""
 
+    def __init__(self, p: int):
+        super().__init__((p, p), np.ones(p), [])
 
-def symmetric_norms(matrix: Any) -> tuple[float, float]:
-    """The trace and the squared Frobenius norm of a matrix's symmetric part."""
-    if not isinstance(matrix, Structured):
-        return float(np.trace(matrix)), float(np.sum((matrix + matrix.T) ** 2) / 4)
-    main = matrix.main_diagonal()
-    low_rank = main if matrix.diagonal is None else main - matrix.diagonal
-    square = main @ main - low_rank @ low_rank
-    if matrix.blocks:
-        left, right = (np.concatenate(side) for side in zip(*matrix.blocks, strict=True))
-        cross = left @ right.T
-        square += (np.sum((left @ left.T) * (right @ right.T)) + np.sum(cross * cross.T)) / 2
-    return float(main.sum()), float(square)
+    def __rmatmul__(self, other: Any) -> Any:
+        return other

@@ -1,0 +1,108 @@
+"""Sums of products of large matrices, of which only a diagonal or a norm is wanted."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from spikesym.populations.structured import Structured
+
+_TILE = 2048
+
+
+class Products:
+    """The symmetric part of Σ weight × leftᵀ right, over `terms` of arrays or `Structured`s."""
+
+    __array_ufunc__ = None
+
+    def __init__(self, terms: list[tuple[float, Any, Any]]):
+        self.terms = terms
+
+    def __add__(self, other: Any) -> "Products":
+        return Products(self.terms + other.terms) if other != 0 else self
+
+    __radd__ = __add__
+
+    def __mul__(self, number: float) -> "Products":
+        return Products([(number * w, left, right) for w, left, right in self.terms if number * w])
+
+    __rmul__ = __mul__
+
+    def _factored(self) -> Iterator[tuple[Any, Any]]:
+        """Pairs (left, right), as few as the terms' common factors allow."""
+        groups: dict[int, tuple[Any, dict[int, list[Any]]]] = {}
+        for weight, left, right in reversed(self.terms):
+            if id(right) in groups:
+                left, right = right, left
+            partners = groups.setdefault(id(left), (left, {}))[1]
+            partners.setdefault(id(right), [0.0, right])[0] += weight
+        for left, partners in groups.values():
+            yield left, sum(weight * right for weight, right in partners.values())
+
+    def diagonal(self) -> Any:
+        return sum(matched_products(left, right) for left, right in self._factored())
+
+    def norms(self) -> tuple[float, float]:
+        """The trace and the squared Frobenius norm."""
+        dense: Any = 0
+        diagonal: Any = 0
+        blocks: dict[int, tuple[np.ndarray, np.ndarray]] = {}
+
+        def add(new: np.ndarray, shared: np.ndarray) -> None:
+            if id(shared) in blocks:
+                np.add(blocks[id(shared)][0], new, out=blocks[id(shared)][0])
+            else:
+                blocks[id(shared)] = new, shared
+
+        for left, right in self._factored():
+            size = left.shape[1]
+            if not (isinstance(left, Structured) and isinstance(right, Structured)):
+                dense += left.T @ right
+                continue
+            # Half of the blocks are transposed, so that every one keeps a factor that others share.
+            for factor, shared in right.blocks:
+                add(left.T.on_rows(factor), shared)
+            if right.diagonal is not None:
+                for factor, shared in left.blocks:
+                    add(right.diagonal_on_rows(factor, size), shared)
+                diagonal = diagonal + (
+                    0 if left.diagonal is None else left.diagonal * right.diagonal
+                )
+        matrix = Structured((size, size), diagonal + np.zeros(size), list(blocks.values()))
+        if isinstance(dense, np.ndarray):
+            dense += matrix.dense()
+            return float(np.trace(dense)), float(np.sum((dense + dense.T) ** 2) / 4)
+        main = matrix.main_diagonal()
+        return float(main.sum()), float(main @ main + _off_diagonal_square(matrix, main - diagonal))
+
+
+def _off_diagonal_square(matrix: Structured, low_rank_diagonal: np.ndarray) -> float:
+    if not matrix.blocks:
+        return 0.0
+    factors = [factor for side in zip(*matrix.blocks, strict=True) for factor in side]
+    gram: Any = 0
+    for start in range(0, matrix.shape[0], _TILE):
+        tile = np.concatenate([factor[:, start : start + _TILE] for factor in factors])
+        gram += tile @ tile.T
+    (left, cross), (_, right) = (np.hsplit(half, 2) for half in np.vsplit(gram, 2))
+    return (
+        np.sum(left * right) + np.sum(cross * cross.T)
+    ) / 2 - low_rank_diagonal @ low_rank_diagonal
+
+
+def matched_products(left: Any, right: Any) -> np.ndarray:
+    """The diagonal of leftᵀ right."""
+    if not (isinstance(left, Structured) and isinstance(right, Structured)):
+        arrays = (x.dense() if isinstance(x, Structured) else x for x in (left, right))
+        return np.einsum("ij,ij->j", *arrays)
+    total = np.zeros(left.shape[1])
+    for (a, b), (c, d) in ((x, y) for x in left.blocks for y in right.blocks):
+        mix = a @ c.T
+        for start in range(0, len(total), 4 * _TILE):
+            tile = slice(start, start + 4 * _TILE)
+            total[tile] += np.einsum("ij,ij->j", b[:, tile], np.dot(mix, d[:, tile]))
+    if left.diagonal is not None:
+        total += left.diagonal * right.main_diagonal()
+    if right.diagonal is not None:
+        total += right.diagonal * Structured(left.shape, None, left.blocks).main_diagonal()
+    return total
