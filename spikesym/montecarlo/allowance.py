@@ -1,0 +1,60 @@
+"""How far a statistic may be from its law at the model's n, though the law is right.
+
+The laws leave out terms of relative order 1/n in a variance, and 1/√n in a standardized mean or
+quantile. Those terms grow with the entries' excess kurtosis κ; with ν, the relative change in φ′
+over one standard deviation of the spike; and with the part of the statistic that is quadratic in
+the noise. The constants are round numbers above the remainders that `benchmarks/study_allowance.py`
+measures. They are not bounds that anyone has proved.
+"""
+
+import math
+import sys
+from dataclasses import dataclass
+
+from spikesym.models.statistics import Statistic
+
+
+@dataclass(frozen=True)
+class Allowance:
+    """For the mean and quantiles in standard deviations, and for the variance as a fraction."""
+
+    mean: float = 0.0
+    variance: float = 0.0
+    shape: float = 0.0
+
+
+def allowance(s: Statistic, correction: float) -> Allowance:
+    """`correction` is the finite-n part of the statistic's variance."""
+    model = s.model
+    n, kappa = model.n, getattr(model, "excess_kurtosis", 0.0)
+    nu = max(map(model.finite_laws.nonlinearity, s.indices))
+    tails, corrected = max(kappa, 0.0), min(abs(correction) / s.variance, 1.0)
+    quadratic = 0.0 if s.kind == "eigenvalue" else min(_length_share(s) + corrected, 1.0)
+    variance = (8 + 3 * tails + 17 * quadratic) / n
+    variance += (3 + (100 if s.debiased else 12) * quadratic) * nu**2
+    if s.kind != "eigenvalue":
+        variance += 3.5 * tails**2 * (quadratic + corrected) / n
+    elif kappa < 0 and correction > 0:
+        # Light tails cancel most of the first order, and the correction is itself approximate.
+        variance += corrected / 2
+    rounding = 2 * sys.float_info.epsilon * abs(s.mean) / s.std
+    return Allowance(
+        mean=(2 + tails / 3) / math.sqrt(n) + nu + rounding,
+        variance=variance + rounding**2,
+        shape=(3 + tails / 2) * (1 + quadratic) / math.sqrt(n) + 2 * nu + rounding,
+    )
+
+
+def _length_share(s: Statistic) -> float:
+    """The share of the variance that comes from the sample vector's length along the spike's."""
+    if s.direction is None:
+        return 1.0
+    model, vectors = s.model, s.model.vectors[:, list(s.indices)]
+    along = vectors @ (s.direction @ vectors)
+    if not along.any():
+        return 0.0
+    if s.kind == "loading":
+        variance = model.loading(s.indices[0], along, debiased=s.debiased).limiting_variance
+    else:
+        variance = (along @ along) ** 2 * model.projection(s.indices, along).limiting_variance
+    return variance / model.rate / s.variance

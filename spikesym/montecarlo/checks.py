@@ -1,0 +1,170 @@
+"""Comparisons of draws with a law, each with a Monte Carlo error and an allowance for finite n."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from spikesym.montecarlo.expectation import Expectation
+
+Status = Literal["pass", "fail", "inconclusive"]
+
+# A pass rules out errors of these sizes, by this many standard errors.
+_VARIANCE_RESOLUTION = 0.1  # of the variance
+_LOCATION_RESOLUTION = 0.5  # standard deviations, for the mean and the quantiles
+_CORRELATION_RESOLUTION = 0.2
+_PASS_ERRORS = 2.0
+# With fewer replicates the standard errors cannot be trusted.
+FEWEST_REPLICATES = 200
+_LEVELS = np.array([0.025, 0.16, 0.5, 0.84, 0.975])
+
+TOO_FEW = "too few replicates to decide"
+_TOO_SMALL = "n is too small to decide"
+
+
+@dataclass(frozen=True)
+class Check:
+    """One row of a report. `reason` says why it is inconclusive, if it is."""
+
+    statistic: str
+    quantity: str
+    expected: float
+    observed: float
+    std_error: float
+    allowance: float
+    status: Status
+    reason: str = ""
+
+    @property
+    def z(self) -> float:
+        """Observed minus expected, in standard errors."""
+        with np.errstate(all="ignore"):
+            return float(np.float64(self.observed - self.expected) / self.std_error)
+
+
+@dataclass(frozen=True)
+class _Comparison:
+    """A check before its verdict. `unknown` bounds a finite-n term that the law does not give."""
+
+    quantity: str
+    expected: float
+    observed: float
+    std_error: float
+    allowance: float
+    resolution: float
+    unknown: float = 0.0
+
+    def excess(self, fail_errors: float) -> float:
+        """By how much the difference passes what can be explained."""
+        explained = self.allowance + self.unknown + fail_errors * self.std_error
+        return abs(self.observed - self.expected) - explained
+
+    def judge(self, statistic: str, fail_errors: float, obstacle: str) -> Check:
+        difference = max(abs(self.observed - self.expected) - self.unknown, 0.0)
+        # Finite n can hide an error as well as mimic one.
+        room = self.resolution - self.allowance / 2 - difference
+        status: Status = "inconclusive"
+        if obstacle:
+            reason = obstacle
+        elif self.excess(fail_errors) > 0:
+            status, reason = "fail", ""
+        elif not self.allowance < self.resolution:
+            reason = _TOO_SMALL
+        elif room >= _PASS_ERRORS * self.std_error:
+            status, reason = "pass", ""
+        else:
+            reason = TOO_FEW if self.std_error > self.resolution / 20 else _TOO_SMALL
+        numbers = self.expected, self.observed, self.std_error, self.allowance + self.unknown
+        expected, observed, std_error, allowance = map(float, numbers)
+        return Check(
+            statistic, self.quantity, expected, observed, std_error, allowance, status, reason
+        )
+
+
+class _Sample:
+    """One statistic's draws, beside their law."""
+
+    def __init__(self, draws: np.ndarray, law: Expectation) -> None:
+        self.law, self.reps = law, len(draws)
+        # Differences from one draw are exact, even for an overlap within 1e-12 of 1.
+        offsets = draws - draws[0]
+        self.mean = draws[0] + offsets.mean()
+        centred = offsets - offsets.mean()
+        self.std = math.sqrt(centred @ centred / max(self.reps - 1, 1))
+        self.scores = centred / (self.std or 1.0)
+
+    def error(self, influence: np.ndarray) -> float:
+        """The standard error of an estimate with these influence values."""
+        return float(influence.std()) / math.sqrt(self.reps)
+
+    def compare_mean(self) -> _Comparison:
+        law, std = self.law, self.std
+        error = std / math.sqrt(self.reps)
+        allowance = law.allowance.mean * law.true_std
+        return _Comparison(
+            "mean", law.mean, self.mean, error, allowance, _LOCATION_RESOLUTION * std
+        )
+
+    def compare_variance(self) -> _Comparison:
+        law, variance = self.law, self.std**2
+        # A sample that missed a long tail understates its own error.
+        error = self.error(self.scores**2) * max(variance, min(law.variance, 1.25 * variance))
+        allowance = law.allowance.variance * law.true_std**2
+        resolution = _VARIANCE_RESOLUTION * (variance - law.untested_variance)
+        return _Comparison("variance", law.variance, variance, error, allowance, resolution)
+
+    def compare_shape(self) -> list[_Comparison]:
+        """Quantiles of the standardized draws, so that the mean and variance do not count twice."""
+        law, scores = self.law, self.scores
+        below, expected, above = law.scores(np.add.outer([-0.005, 0, 0.005], _LEVELS))
+        comparisons = []
+        for level, ours, seen, slope in zip(
+            _LEVELS, expected, np.quantile(scores, _LEVELS), (above - below) / 0.01, strict=True
+        ):
+            error = self.error(slope * (scores <= seen) + scores + seen * scores**2 / 2)
+            name = f"shape ({100 * level:g}% point)"
+            comparisons.append(
+                _Comparison(name, ours, seen, error, law.allowance.shape, _LOCATION_RESOLUTION)
+            )
+        return comparisons
+
+    def compare_covariance(self, other: "_Sample", expected: float) -> _Comparison:
+        scale, products = self.std * other.std, self.scores * other.scores
+        first, second = self.law, other.law
+        allowance = math.sqrt(first.allowance.variance * second.allowance.variance) * scale
+        # The covariance is first order. Cauchy and Schwarz bound its correction by the variances'.
+        unknown = math.sqrt(abs(first.correction * second.correction))
+        seen, error = scale * products.mean(), scale * self.error(products)
+        resolution = _CORRELATION_RESOLUTION * scale
+        return _Comparison("covariance", expected, seen, error, allowance, resolution, unknown)
+
+
+def fail_errors(statistics: int) -> float:
+    """The standard errors that make a failure: 1% over all checks, two tails and several looks."""
+    from scipy.special import ndtri
+
+    comparisons = statistics * (2 + len(_LEVELS)) + math.comb(statistics, 2)
+    return float(-ndtri(0.01 / (2 * 4 * comparisons)))
+
+
+def run_checks(
+    draws: np.ndarray, laws: list[Expectation], covariances: dict[tuple[int, int], float]
+) -> list[Check]:
+    """Each statistic's mean, variance and worst quantile, then the covariances."""
+    errors = fail_errors(len(laws))
+    few = TOO_FEW if len(draws) < FEWEST_REPLICATES else ""
+    samples = [_Sample(column, law) for column, law in zip(draws.T, laws, strict=True)]
+    checks = []
+    for sample in samples:
+        law = sample.law
+        comparisons = [sample.compare_mean()]
+        if law.true_std > 0:
+            shape = max(sample.compare_shape(), key=lambda each: each.excess(errors))
+            comparisons += [sample.compare_variance(), shape]
+        checks += [each.judge(law.label, errors, law.obstacle or few) for each in comparisons]
+    for (i, j), expected in covariances.items():
+        comparison = samples[i].compare_covariance(samples[j], expected)
+        obstacle = laws[i].obstacle or laws[j].obstacle or few
+        checks.append(comparison.judge(f"{laws[i].label} × {laws[j].label}", errors, obstacle))
+    return checks

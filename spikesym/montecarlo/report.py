@@ -1,0 +1,82 @@
+"""What `verify` returns."""
+
+import importlib
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from spikesym.montecarlo.checks import Check, Status
+from spikesym.montecarlo.expectation import Expectation
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Report:
+    """The `checks`, the `draws` (reps, m) and `laws` behind them, and how to repeat the run."""
+
+    checks: list[Check]
+    draws: np.ndarray
+    laws: list[Expectation]
+    method: str
+    seed: int
+
+    @property
+    def status(self) -> Status:
+        """One failed check fails the report, and it passes only if every check does."""
+        seen = {check.status for check in self.checks}
+        return "fail" if "fail" in seen else "pass" if seen == {"pass"} else "inconclusive"
+
+    @property
+    def reps(self) -> int:
+        return len(self.draws)
+
+    @property
+    def title(self) -> str:
+        return f"{self.status}: {self.reps:,} replicates, {self.method} sampler, seed {self.seed}"
+
+    def __bool__(self) -> bool:
+        """True only for a pass, so that `assert verify(...)` is a real test."""
+        return self.status == "pass"
+
+    def plot(self) -> Any:
+        """A matplotlib figure: each statistic's histogram under its law, and a QQ plot."""
+        return importlib.import_module("spikesym.plot.report").plot_report(self)
+
+    def __repr__(self) -> str:
+        rows = [_HEADER, *map(_cells, self.checks)]
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        table = [
+            "  ".join(
+                f"{cell:{side}{width}}"
+                for cell, side, width in zip(row, "<<>>>>><", widths, strict=True)
+            ).rstrip()
+            for row in rows
+        ]
+        notes = dict.fromkeys(_note(check) for check in self.checks if check.status != "pass")
+        return "\n".join([self.title, *table, *notes])
+
+
+_HEADER = "statistic", "check", "expected", "observed", "std error", "z", "allowance", "result"
+
+
+def _values(check: Check) -> tuple[str, str]:
+    """The expected and observed values, with digits down to the standard error."""
+    with np.errstate(all="ignore"):
+        digits = np.log10(np.float64(abs(check.observed)) / check.std_error) + 2.5
+    spec = f".{int(np.clip(np.nan_to_num(digits), 3, 17))}g"
+    return format(check.expected, spec), format(check.observed, spec)
+
+
+def _cells(check: Check) -> tuple[str, ...]:
+    errors = f"{check.std_error:.2g}", f"{check.z:+.1f}", f"{check.allowance:.2g}"
+    return check.statistic, check.quantity, *_values(check), *errors, check.status
+
+
+def _note(check: Check) -> str:
+    if check.status == "inconclusive":
+        return f"{check.statistic}: {check.reason}"
+    expected, observed = _values(check)
+    return (
+        f"{check.statistic}: expected {check.quantity} {expected} but saw {observed}, "
+        f"{abs(check.z):.1f} standard errors away, where finite n allows {check.allowance:.2g}"
+    )

@@ -1,0 +1,53 @@
+"""The figure of a verification report."""
+
+from typing import Any
+
+import numpy as np
+
+from spikesym._support import import_extra
+from spikesym.montecarlo.expectation import Expectation
+from spikesym.montecarlo.report import Report
+
+_QQ_POINTS = 400
+
+
+def plot_report(report: Report) -> Any:
+    """A row for each statistic: its histogram under the law's density, and a QQ plot."""
+    pyplot = import_extra("matplotlib.pyplot", "plot")
+    rows = len(report.laws)
+    figure, axes = pyplot.subplots(
+        rows, 2, figsize=(9, 0.4 + 3 * rows), squeeze=False, layout="constrained"
+    )
+    for (left, right), draws, law in zip(
+        axes, np.asarray(report.draws).T, report.laws, strict=True
+    ):
+        _draw_statistic(left, right, draws, law)
+    figure.suptitle(report.title)
+    return figure
+
+
+def _draw_statistic(left: Any, right: Any, draws: np.ndarray, law: Expectation) -> None:
+    from scipy.special import ndtr, ndtri
+
+    # Draws that differ only by rounding cannot fill many bins.
+    bins = int(np.clip(min(len(draws) ** 0.5, len(np.unique(draws)) / 4), 1, 60))
+    left.hist(draws, bins=bins, density=True, color="0.75", label="simulated")
+    left.set_xlabel(law.label, parse_math=False)
+    left.set_ylabel("density")
+    if not law.true_std > 0:
+        left.axvline(law.mean, color="C3", label="limit")
+        right.set_axis_off()
+    else:
+        # Evenly spaced normal scores give the tails their share of the points.
+        reach = -ndtri(0.5 / (len(draws) + 1))
+        levels = ndtr(np.linspace(-reach, reach, _QQ_POINTS))
+        expected = law.ppf(levels)
+        top = 1.3 * left.get_ylim()[1]
+        coarse, widths = expected[::4], np.diff(expected[::4])
+        density = np.diff(levels[::4]) / np.where(widths > 0, widths, np.nan)
+        left.plot(coarse[:-1] + widths / 2, density, color="C3", label="law")
+        left.set_ylim(0, min(top, left.get_ylim()[1]))
+        right.plot(expected, np.quantile(draws, levels), ".", color="0.3", markersize=3)
+        right.plot(expected[[0, -1]], expected[[0, -1]], color="C3", linewidth=1)
+        right.set(xlabel="quantile of the law", ylabel="simulated quantile")
+    left.legend(frameon=False)
