@@ -34,6 +34,11 @@ class Report:
     def title(self) -> str:
         return f"{self.status}: {self.reps:,} replicates, {self.method} sampler, seed {self.seed}"
 
+    @property
+    def notes(self) -> list[str]:
+        """A sentence on each check that did not pass."""
+        return list(dict.fromkeys(_note(check) for check in self.checks if check.status != "pass"))
+
     def __bool__(self) -> bool:
         """True only for a pass, so that `assert verify(...)` is a real test."""
         return self.status == "pass"
@@ -52,8 +57,7 @@ class Report:
             ).rstrip()
             for row in rows
         ]
-        notes = dict.fromkeys(_note(check) for check in self.checks if check.status != "pass")
-        return "\n".join([self.title, *table, *notes])
+        return "\n".join([self.title, *table, *self.notes])
 
 
 _HEADER = "statistic", "check", "expected", "observed", "std error", "z", "allowance", "result"
