@@ -171,6 +171,12 @@ def test_another_encoding_is_named_not_guessed(saved, encoding):
     assert read_table(saved(CLEAN, encoding), encoding=encoding).columns == NAMES
 
 
+@pytest.mark.parametrize("values", [[1, 0, 0, 0, 0, 0, 0], [1, 2, 3, 4, 5, 6], [1, 0.1, 0.2]])
+@pytest.mark.parametrize("separator", ["\n", ","])
+def test_a_single_row_or_column_is_all_data(saved, values, separator):
+    assert_array_equal(read_table(saved(separator.join(map(str, values)))).values.ravel(), values)
+
+
 def test_arrays(tmp_path):
     path = tmp_path / "x.npy"
     np.save(path, VALUES)

@@ -139,7 +139,7 @@ class DelimitedFile:
             top = next(self._rows(self.body[0].line))
             if starts_with_header(self.values, top, square):
                 self.header, self.body, self.values = top, self.body[1:], self.values[1:]
-        if self.keeps_numbers or not self.values.size:
+        if self.keeps_numbers or self.values.shape[1] < 2 or not self.values.size:
             return
         if square:
             found = [0] if self.values.shape[1] == len(self.values) + 1 else []

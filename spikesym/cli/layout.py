@@ -90,7 +90,11 @@ def starts_with_header(values: np.ndarray, first: Row, square: bool) -> bool:
         return bool(_is_whole(rest[:, 0]).all()) and len(np.unique(rest[:, 0])) == len(rest)
     if square:
         return len(values) == count + 1
-    if len(rest) < 2 or not np.isfinite(values[:51]).all() or len(np.unique(top)) < count:
+    if (
+        min(count, len(rest)) < 2
+        or not np.isfinite(values[:51]).all()
+        or len(np.unique(top)) < count
+    ):
         return False
     steps, low, high = np.diff(top), rest.min(axis=0), rest.max(axis=0)
     ordered = np.abs(np.sign(np.diff(values[:51])).sum(axis=1)) == count - 1

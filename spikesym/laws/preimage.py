@@ -1,9 +1,8 @@
 """The solution x of φ(x) = z in the upper half plane.
 
-There is exactly one, for z in the upper half plane and for real z inside the sample spectrum
-(Silverstein and Choi, "Analysis of the Limiting Spectral Distribution of Large Dimensional Random
-Matrices"). Every other root is real or below the axis. Here a step is never longer than the height
-of x, and counts as converged only when it is tiny beside that height: so no other root can pass.
+There is exactly one, for z in the upper half plane and for real z inside the sample spectrum. Every
+other root is real or below the axis. Here a step is never longer than the height of x, and counts
+as converged only when it is small beside that height, so no other root can pass.
 """
 
 import numpy as np
