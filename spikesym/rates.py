@@ -197,4 +197,4 @@ def _rates(
     groups, formulas = _compiled(problem, len(spikes), index, tuple(sizes))
     values = iter(formulas([*spikes, *loadings, *sizes.values()], dps))
     *terms, conditions = ({name: next(values) for name in group} for group in groups.values())
-    return Rates(*map(Terms, terms), conditions=conditions)  # type: ignore[misc]
+    return Rates(*map(Terms, terms), conditions=conditions)

@@ -181,10 +181,10 @@ def with_entry(value):
     ("M", "options", "message"),
     [
         (with_entry(50), {}, r"symmetric, but M\[70, 3\] = 50"),
-        (with_entry(np.nan), {}, r"NaN or infinity in 1 of its cells, the first at \[70, 3\]"),
+        (with_entry(np.nan), {}, r"1 NaN or infinite entries, the first at \(70, 3\)"),
         (with_entry(-np.inf), {}, "finite"),
         (np.ones((3, 4)), {}, "square"),
-        ([], {}, "square"),
+        ([], {}, "non-empty matrix"),
         (np.eye(3) * 1j, {}, "real"),
         ([["a", "b"], ["b", "a"]], {}, "numbers"),
         (scipy.sparse.eye_array(10**6), {}, "GiB"),

@@ -6,11 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.linalg import norm
-from scipy.sparse import issparse
 
 from spikesym._support import check_memory, fix_signs, warn
 from spikesym.codegen.kernel import lambdify
-from spikesym.codegen.python import as_floats
 from spikesym.formulas import debiasing as f
 from spikesym.inference.estimate import Estimate
 from spikesym.inference.symmetric_errors import BoundedError, FormError
@@ -21,6 +19,7 @@ from spikesym.inference.symmetric_spectrum import (
     is_semicircular,
     split_spectrum,
 )
+from spikesym.populations.checks import float_array, whole_number
 
 _angle_variance = lambdify([f.noise_variance, f.gap], f.ANGLE_VARIANCE)
 
@@ -179,32 +178,17 @@ def _cluster_labels(spikes: np.ndarray, noise_variances: np.ndarray) -> np.ndarr
     return np.cumsum(clear)[np.argsort(order)]
 
 
-def _real_array(value: Any, name: str) -> np.ndarray:
-    array = as_floats(value, name)
-    if array.dtype.kind == "c":
-        raise ValueError(f"{name} must be real, and it is complex")
-    return array
-
-
 def _scaled_copy(M: Any) -> tuple[np.ndarray, float]:
     """M over its largest entry, so that no square overflows, and that entry's size."""
-    if issparse(M):
-        check_memory(3 * np.prod(M.shape, dtype=float), "M, made dense,", "fit a smaller matrix")
-        M = M.toarray()
-    matrix = _real_array(M, "M")
-    if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1] or len(matrix) < 2:
+    size = np.prod(getattr(M, "shape", ()), dtype=float)
+    check_memory(2 * size, "the eigendecomposition of M", "fit a smaller matrix")
+    matrix = float_array(M, "M", 2)
+    if matrix.shape[0] != matrix.shape[1] or len(matrix) < 2:
         raise ValueError(
             f"M must be a square matrix, at least 2×2, but its shape is {matrix.shape}; for a "
             "table of observations use DebiasedPCA"
         )
-    check_memory(2 * matrix.size, "the eigendecomposition of M", "fit a smaller matrix")
-    unit = float(np.maximum(matrix.max(), -matrix.min())) or 1.0
-    if not np.isfinite(unit):
-        cells = np.argwhere(~np.isfinite(matrix))
-        raise ValueError(
-            f"M must be finite, but it has NaN or infinity in {len(cells):,} of its cells, the "
-            f"first at {cells[0].tolist()}"
-        )
+    unit = float(max(matrix.max(), -matrix.min())) or 1.0
     scaled = np.divide(matrix, unit, order="C")
     # In strips, so that the transposed reads stay in the cache.
     strips = (np.s_[start : start + 64] for start in range(0, len(scaled), 64))
@@ -219,13 +203,11 @@ def _scaled_copy(M: Any) -> tuple[np.ndarray, float]:
 
 def _scaled_direction(direction: ArrayLike, n: int) -> tuple[np.ndarray, float]:
     """A unit vector, or zero, and its length."""
-    a = _real_array(direction, "the direction")
+    a = float_array(direction, "the direction", 1)
     if a.shape != (n,):
         raise ValueError(
             f"the direction must be a vector of {n} numbers, but its shape is {a.shape}"
         )
-    if not np.isfinite(a).all():
-        raise ValueError("the direction must be finite, but it has NaN or infinity")
     length = float(norm(a))
     return a / (length or 1), length
 
@@ -233,10 +215,7 @@ def _scaled_direction(direction: ArrayLike, n: int) -> tuple[np.ndarray, float]:
 def _checked_count(n_spikes: Any, n: int) -> int | None:
     if n_spikes is None or (isinstance(n_spikes, str) and n_spikes == "auto"):
         return None
-    if isinstance(n_spikes, bool) or not isinstance(n_spikes, numbers.Integral) or n_spikes < 0:
-        raise ValueError(
-            f"n_spikes must be a whole number, or None to estimate it, not {n_spikes!r}"
-        )
-    if int(n_spikes) >= n:
-        raise ValueError(f"n_spikes = {n_spikes} reaches into the bulk: M has only {n} eigenvalues")
-    return int(n_spikes)
+    count = whole_number(n_spikes, "n_spikes", 0)
+    if count >= n:
+        raise ValueError(f"n_spikes = {count} reaches into the bulk: M has only {n} eigenvalues")
+    return count
