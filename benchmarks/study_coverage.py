@@ -96,8 +96,12 @@ def main(replicates):
         print(f"| {name} | {len(rows):,} | {shares} |")
     shares = np.array([cell.mean(axis=0)[: len(COVERAGES)] for cell in cells])
     margin = 0.02 + 2 * np.sqrt(0.95 * 0.05 / (2 * replicates))
-    outside = np.abs(shares - 0.95) > margin
-    print(f"\n{outside.sum()} of {outside.size} cell coverages lie outside 95% ± {margin:.1%}.")
+    print(f"\nOf {len(cells)} light-tailed cells, those outside 95% ± {margin:.1%}:")
+    for name, column in zip(COVERAGES, shares.T, strict=True):
+        print(
+            f"- {name}: {np.sum(column < 0.95 - margin)} below, {np.sum(column > 0.95 + margin)} "
+            f"above (from {column.min():.1%} to {column.max():.1%})"
+        )
 
 
 if __name__ == "__main__":

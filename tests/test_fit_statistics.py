@@ -52,6 +52,30 @@ def test_the_far_eigenvectors_shortcut_changes_little(standardize, monkeypatch):
     assert ratios.mean() == pytest.approx(1, abs=0.01)
 
 
+def test_errors_follow_the_limit_laws_near_the_threshold():
+    rng, n, alpha, kappa = np.random.default_rng(0), 500, 3.5, -1.2
+    slope, second, third = 1 - 1 / (alpha - 1) ** 2, 2 / (alpha - 1) ** 3, -6 / (alpha - 1) ** 4
+    expected = [
+        alpha**2 * (2 / slope + kappa),
+        alpha / (slope * (alpha - 1) ** 2),
+        alpha**2 * (3 * second**2 - slope * third) / (12 * slope**3),
+    ]
+    variances = []
+    for _ in range(30):
+        X = rng.uniform(-(3**0.5), 3**0.5, (n + 1, n + 1)) * np.sqrt([alpha, *[1] * n])
+        pca = ss.DebiasedPCA(1).fit(X)
+        squares = pca.loadings_se_[0] ** 2
+        variances.append([pca.spikes_se_[0] ** 2, squares[1:].mean(), squares[0]])
+    np.testing.assert_allclose(n * np.median(variances, axis=0), expected, rtol=0.1)
+
+
+def test_a_gap_is_marked_below_six_of_its_deviations():
+    scores = np.linalg.qr(np.random.default_rng(0).standard_normal((900, 12)))[0]
+    for deviations, ties in (5.6, [1]), (6.8, []):
+        X = scores * np.sqrt([100 * np.exp(deviations / 30), 100, *[1] * 10])
+        assert ss.DebiasedPCA(2).fit(X).summary().to_dict()["components"][0]["tied_with"] == ties
+
+
 CASES = [
     ((80, 160, "AR(1)", "localized", False), "laplace"),
     ((240, 100, "two-atom", "market", True), "rademacher"),
@@ -103,6 +127,13 @@ def test_expected_overlap_counts_what_l0_leaves_out(population):
     loss = np.mean([1 - (pca.components_[0] @ data.vectors[0]) ** 2 for pca in found])
     assert np.mean([1 - pca.expected_overlaps_[0] for pca in found]) == pytest.approx(loss, rel=0.1)
     assert np.mean([1 - pca.overlaps_[0] for pca in found]) != pytest.approx(loss, rel=0.25)
+
+
+def test_the_direction_test_holds_its_size_between_two_close_spikes():
+    rng, deviations = np.random.default_rng(0), np.sqrt([400, 200, 100, *[1] * 27])
+    found = (ss.DebiasedPCA(3).fit(rng.standard_normal((300, 30)) * deviations) for _ in range(600))
+    rejected = [pca.test_direction(1, np.eye(30)[1]).pvalue < 0.05 for pca in found]
+    assert 0.03 <= np.mean(rejected) <= 0.07
 
 
 def test_the_tests_reject_what_is_false():

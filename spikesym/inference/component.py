@@ -29,24 +29,29 @@ class Component:
         self._influence = influence = kind(frame, index)
         self.overlap, self.loadings = influence.at.overlap, influence.vector
 
-        adjacent = [j for j in (index - 1, index + 1) if j >= 0]
         close = np.abs(eigenvalues - eigenvalues[index]) < TIE_CUTOFF * influence.tie_scales
-        self.ties = [j for j in adjacent if j < frame.count and close[j]]
+        self.ties = [j for j in (index - 1, index + 1) if 0 <= j < frame.count and close[j]]
         # Without its three largest observations, this direction would not even hold its rank.
         share = np.partition(influence.shares, -3)[-3:].sum()
         self._carried = share > 1 / 2 and eigenvalues[index] * (1 - share) < eigenvalues[index + 1]
 
-        turns = influence.form_variances(frame.axes[adjacent].T)
-        self._neighbour, self._turn = frame.axes[adjacent[turns.argmax()]], turns.max()
+        # The vector turns toward the other spikes and the top of the bulk. The widest turn is
+        # treated exactly.
+        others = np.delete(frame.axes[: frame.count + 1], index, axis=0)
+        turns = influence.form_variances(others.T)
+        self._neighbour, self._turn = others[turns.argmax()], turns.max()
         variances = np.concatenate([influence.form_variances(b) for b in sample.column_blocks()])
         # The squared length of an unbiased v̂ is 1 plus the sum of its entries' variances.
         self.expected_overlap = 1 / (1 + variances.sum())
-        noise, counted = max(variances.sum() - self._turn, 0), 1 / self.overlap - 1
-        self._stretch = np.sqrt((1 + noise) / (1 + counted))
-        # Standardizing can take away much of the noise that the formula for L0 counts.
-        self._length_variance = influence.at.length_variance
-        if noise < counted:
-            self._length_variance *= (noise / counted) ** 2
+        counted = 1 / self.overlap - 1
+        self._stretch = np.sqrt((1 + max(variances.sum() - self._turn, 0)) / (1 + counted))
+        # Standardizing can take away much of the bulk's noise that the formula for L0 counts.
+        noise = max(variances.sum() - turns[:-1].sum(), 0)
+        kept = noise / counted if noise < counted else 1
+        lesser_turns = np.sort(turns[:-1])[:-1] * self.overlap
+        self._length_variance = (
+            influence.at.length_variance * kept**2 + lesser_turns @ lesser_turns / 2
+        )
 
         self.loadings_error = self._form_error(self.loadings, self._neighbour, variances, 1.0)
         self.spike_error = self._spike_error(sample.unit**2)

@@ -14,16 +14,18 @@ _ROUNDING = 1e-6
 
 
 def debias_eigenvalues(
-    eigenvalues: ArrayLike, dof: float, n_spikes: int | str = "auto"
+    eigenvalues: ArrayLike, dof: float, n_spikes: int | str | None = None
 ) -> SpikeEstimates:
     """The `spikes`, `overlaps` and `corrections` of the largest sample eigenvalues.
 
     Each spike is α̂ = λ/(1 + Σ λᵢ/(dof·(λ − λᵢ))), summed over the bulk's eigenvalues λᵢ. Pass
     all the eigenvalues of the sample covariance or correlation matrix, in any order; the zeros
     may be left out. `dof` is the number of observations, less one if the mean was subtracted.
+    Without `n_spikes`, the spikes are the eigenvalues that stand clear of the bulk.
     """
     spectrum = _checked_spectrum(eigenvalues, dof)
-    count = checked_count(n_spikes, "n_spikes", len(spectrum) - 1, "a bulk must remain")
+    requested = "auto" if n_spikes is None else n_spikes
+    count = checked_count(requested, "n_spikes", len(spectrum) - 1, "a bulk must remain")
     if count is None:
         count = count_spikes(spectrum, dof)
     elif count and spectrum[count - 1] == spectrum[count]:

@@ -77,13 +77,15 @@ class FormError:
 
     def interval(self, level: float) -> tuple[Any, Any]:
         """The range of θ over the angles and normal errors within z deviations, taken together."""
-        z, size = normal_quantile(level), np.abs(self.centre)
-        turns = self._turns(z * np.sin(_ARC))
-        linear = np.multiply.outer(self.beside, np.sin(turns))
-        linear += np.multiply.outer(self.rest, z * np.cos(_ARC))
-        loss = np.multiply.outer(size, 1 - np.cos(turns))
-        inner = size - np.max(linear + loss, axis=-1)
-        outer = size + np.maximum(np.max(linear - loss, axis=-1), _TURN_FLOOR * loss[..., -1])
+        z = normal_quantile(level)
+        size, beside, rest = (np.abs(x)[..., None] for x in (self.centre, self.beside, self.rest))
+        turns, normal = self._turns(z * np.sin(_ARC)), rest * z * np.cos(_ARC)
+        inner = np.min(size * np.cos(turns) - beside * np.sin(turns) - normal, axis=-1)
+        # Turning past the direction itself lowers the form again.
+        toward = np.minimum(turns, np.arctan2(beside, size))
+        reach = size * np.cos(toward) + beside * np.sin(toward) + normal
+        floor = size * (1 + _TURN_FLOOR * (1 - np.cos(turns[-1])))
+        outer = np.max(np.maximum(reach, floor), axis=-1)
         if self.carried:
             outer = self.bound * (1 + _ROUNDING)
             inner = -outer

@@ -61,6 +61,7 @@ class Influence:
         # The weights 1/(λ − λⱼ). In a tie a vector turns at random, but no further than that.
         gaps = np.maximum(np.abs(lam - eigenvalues), np.sqrt(2) * self.tie_scales)
         self._weights = np.sign(np.arange(len(gaps)) - index) / gaps
+        # λⱼ times the powers 0, 1 and 2 of the weights.
         self._powers = eigenvalues * self._weights ** np.arange(3)[:, None]
 
         # Each score as a fit without that observation would give it.
@@ -96,10 +97,8 @@ class Influence:
         at, near, n = self.at, self.frame.near, self.frame.sample.dof
         coordinates = along(self.frame.sample.axes, directions)
         squares = np.square(coordinates)
-        near_q, far = (
-            self._powers[2, :near] @ squares[:near],
-            self._powers[:, near:] @ squares[near:],
-        )
+        near_q = self._powers[2, :near] @ squares[:near]
+        far = self._powers[:, near:] @ squares[near:]
         far_weight = np.divide(
             far[1], far[0], out=np.full_like(near_q, 1 / at.spike), where=far[0] > 0
         )
