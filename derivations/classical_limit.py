@@ -1,11 +1,14 @@
 """The classical limit
 
-As y → 0 a statistic is a smooth function f of the sample covariance matrix, and the delta method
-gives its variance. If A is Γᵀ (∂f/∂S) Γ, then √n times the error is a normalized sum of the forms
-xᵀAx, whose covariances are 2 tr AB + κ Σ AₖₖBₖₖ. The script differentiates twelve statistics of
-each PCA model in this way, and checks their joint covariance matrix. For a diagonal population the
-results are Anderson's, with a term for kurtosis.
+As y → 0 a statistic is a smooth function of E = Σ xxᵀ/n − I, through the sample covariance matrix
+Γ(I + E)Γᵀ. The entries of √n E on and above the diagonal are uncorrelated, with variances 2 + κ and
+1, so the delta method applies. The script differentiates fourteen statistics of each PCA model. Its
+first order checks their joint covariance matrix, and its second order checks the means of the
+eigenvalues and overlaps at finite n. For a diagonal population with spikes α and β the variances are
+the classical ones, with a term for kurtosis.
 """
+
+import itertools
 
 import numpy as np
 from sympy import Matrix, sqrt, symbols
@@ -14,19 +17,24 @@ import spikesym as ss
 from derivations.fields import MIXING, UNIT
 from derivations.tools import covariance, require_close, require_equal, show
 
-
-def form_covariance(A, B, kappa):
-    return 2 * np.trace(A @ B) + kappa * np.diag(A) @ np.diag(B)
-
-
-kappa, x = symbols("kappa"), Matrix(symbols("x_:3"))
-A, B = (np.array(M + M.T) for M in (Matrix(3, 3, symbols(f"{name}_:9")) for name in "AB"))
-forms = (x.dot(Matrix(M) * x) for M in (A, B))
-require_equal("Cov[xᵀAx, xᵀBx]", covariance(*forms, x, kappa), form_covariance(A, B, kappa))
+kappa, x = symbols("kappa"), Matrix(symbols("x_:4"))
+for (i, j), (k, m) in itertools.product(
+    itertools.combinations_with_replacement(range(4), 2), repeat=2
+):
+    expected = 0 if (i, j) != (k, m) else 2 + kappa if i == j else 1
+    require_equal("Cov[E, E]", covariance(x[i] * x[j], x[k] * x[m], x, kappa), expected)
 
 
-def observed(S, model):
-    """The statistics of `listed`, from a covariance matrix. At y = 0 de-biasing does nothing."""
+def listed(model):
+    for k in (0, 1):
+        yield from (model.eigenvalue(k), model.overlap(k), model.projection(k, UNIT))
+        yield from (model.eigenvalue(k, relative=True), model.eigenvalue(k, debiased=True))
+        yield from (model.loading(k, UNIT, debiased=flag) for flag in (False, True))
+
+
+def observed(model, E):
+    """The statistics of `listed`, up to constants. At y = 0 de-biasing does nothing."""
+    S = MIXING @ (np.eye(len(E)) + E) @ MIXING.T
     if isinstance(model, ss.CorrelationPCA):
         S = S / np.sqrt(np.outer(np.diag(S), np.diag(S)))
     values, vectors = np.linalg.eigh(S)
@@ -34,30 +42,31 @@ def observed(S, model):
     for k, v in enumerate(model.vectors.T):
         lam, z = values[-1 - k], vectors[:, -1 - k]
         loading = UNIT @ z * np.sign(v @ z)
-        results += [lam, lam, lam / model.spikes[k], loading**2, loading, loading]
+        results += [lam, (v @ z) ** 2, loading**2, lam / model.spikes[k], lam, loading, loading]
     return np.array(results)
 
 
-def listed(model):
-    for k in (0, 1):
-        yield from (model.eigenvalue(k, debiased=flag) for flag in (False, True))
-        yield from (model.eigenvalue(k, relative=True), model.projection(k, UNIT))
-        yield from (model.loading(k, UNIT, debiased=flag) for flag in (False, True))
+N, STEP, axes = 10**8, 1e-4, np.eye(MIXING.shape[1])
+pairs = list(itertools.combinations_with_replacement(axes, 2))
+moves = [STEP * np.sign(np.outer(e, f) + np.outer(f, e)) for e, f in pairs]
+for kind, (entries, kurtosis) in itertools.product(
+    (ss.CovariancePCA, ss.CorrelationPCA), [("gaussian", 0), ("laplace", 3)]
+):
+    model = kind(ss.Population.from_mixing(MIXING, n_spikes=2), n=N, entries=entries)
+    statistics, centre = list(listed(model)), observed(model, 0 * axes)
+    up, down = (np.array([observed(model, sign * E) for E in moves]) for sign in (1, -1))
+    first, second = (up - down) / (2 * STEP), (up + down - 2 * centre) / STEP**2
+    variances = np.array([2 + kurtosis if e @ f else 1 for e, f in pairs])
 
-
-# The derivative toward Γ (eᵢeⱼᵀ + eⱼeᵢᵀ) Γᵀ/2 is the entry (i, j) of A.
-Sigma, products = MIXING @ MIXING.T, np.einsum("ai,bj->ijab", MIXING, MIXING)
-steps = 1e-5 * (products + products.transpose(1, 0, 2, 3)) / 2
-for kind in (ss.CovariancePCA, ss.CorrelationPCA):
-    model = kind(ss.Population.from_mixing(MIXING, n_spikes=2), n=10**12, entries="laplace")
-    changes = [
-        [observed(Sigma + s, model) - observed(Sigma - s, model) for s in row] for row in steps
-    ]
-    gradients = np.transpose(changes) / 2e-5
-    derived = np.array([[form_covariance(A, B, 3) for B in gradients] for A in gradients])
-    scale = np.sqrt(np.outer(np.diag(derived), np.diag(derived)))
-    stated = ss.limiting_covariance(list(listed(model)))
-    require_close(kind.__name__, derived / scale, stated / scale, 1e-7)
+    derived = first.T * variances @ first
+    sizes = np.sqrt(np.maximum(np.diag(derived), 0.1))  # an overlap's is zero
+    scale = np.outer(sizes, sizes)
+    require_close(model, derived / scale, ss.limiting_covariance(statistics) / scale, 1e-5)
+    for s, limit, shift in zip(statistics, centre, variances @ second / 2, strict=True):
+        # The mean of a covariance eigenvalue has no term for kurtosis.
+        is_exact = kind is ss.CorrelationPCA or not kurtosis
+        if s.kind == "overlap" or (is_exact and s.label.startswith("eigenvalue")):
+            require_close(s, shift, (s.mean - limit) * N, 1e-3)
 
 # For Σ = diag(α, β), the eigenvalue moves with S₁₁ and the vector turns by S₁₂/(α − β).
 alpha, beta, y = symbols("alpha beta y", positive=True)
@@ -68,10 +77,9 @@ for name, form, statistic in [
     (r"\lambda", eigenvalue, model.eigenvalue(0)),
     (r"(e_2 \cdot \hat z)", turn, model.loading(0, [0, 1])),
 ]:
-    RESULTS[rf"n \operatorname{{Var}} {name}"] = variance = covariance(
-        form, form, x, kappa
-    ).factor()
+    variance = covariance(form, form, x, kappa).factor()
     require_equal(name, variance, statistic.limiting_variance.subs(y, 0))
+    RESULTS[rf"n \operatorname{{Var}} {name}"] = variance
 
 if __name__ == "__main__":
     show(RESULTS)
