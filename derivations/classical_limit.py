@@ -4,8 +4,8 @@ As y → 0 a statistic is a smooth function of E = Σ xxᵀ/n − I, through the
 Γ(I + E)Γᵀ. The entries of √n E on and above the diagonal are uncorrelated, with variances 2 + κ and
 1, so the delta method applies. The script differentiates fourteen statistics of each PCA model. Its
 first order checks their joint covariance matrix, and its second order checks the means of the
-eigenvalues and overlaps at finite n. For a diagonal population with spikes α and β the variances are
-the classical ones, with a term for kurtosis.
+eigenvalues and overlaps at finite n. For a diagonal population with spikes α and β the variances
+are the classical ones, with a term for kurtosis.
 """
 
 import itertools
