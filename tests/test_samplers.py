@@ -208,6 +208,7 @@ SAME_DATA = {
     "subcritical": diagonal([6, 1.2], 1.0, 150, 300, "laplace"),
     "p > n": diagonal([20, 8], 1.0, 300, 70, "exponential"),
     "huge": diagonal([1e12, 1e6, 5], 1.0, 100, 200, "rademacher"),
+    "huge, any law": diagonal([1e12, 1e6, 5], 1.0, 100, 200, stats.beta(2, 5)),
     "factors": observations(factors(90, 3), 150, [0, 1, 2], "rademacher", True),
     "correlation near 1": observations(factors(60, 1, 1e-13), 90, [0], "uniform", True),
     "Bartlett": observations(factors(140, 2), 10**9, [0, 1], standardize=True),
@@ -232,6 +233,17 @@ def test_lanczos_agrees_with_lapack_on_the_same_data(case, spikes):
     np.testing.assert_allclose(1 - found.overlaps, 1 - expected.overlaps, rtol=1e-3, atol=3e-16)
     noise = expected.loadings.std(axis=0)
     assert np.all(np.abs(found.loadings - expected.loadings) < 0.01 * noise)
+
+
+def test_sparse_entries_do_not_hide_the_top_eigenvalue():
+    rare = stats.rv_discrete(values=([-1, 0, 1], [0.004, 0.992, 0.004]))()
+    ensemble = diagonal([1.8], 1.0, 150, 150, rare)
+    request = everything(ensemble)
+    sampler = choose_sampler(ensemble, request, "auto")
+    for seed in range(100):
+        x = explicit._draw_rows(ensemble, generator(seed), 1, np.float64)
+        expected = principal_components(mix(ensemble.mixing, x), ensemble, request).values
+        np.testing.assert_allclose(sampler.draw(generator(seed), 1).values, expected, rtol=1e-4)
 
 
 @pytest.mark.parametrize(("mixing", "rank"), [(white_root(40), 2), (small_block(40), 2)])

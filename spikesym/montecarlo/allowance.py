@@ -10,6 +10,7 @@ measures. They are not bounds that anyone has proved.
 import math
 import sys
 from dataclasses import dataclass
+from typing import Any
 
 from spikesym.models.statistics import Statistic
 
@@ -21,11 +22,26 @@ class Allowance:
     mean: float = 0.0
     variance: float = 0.0
     shape: float = 0.0
+    # The finite-n share of the variance, and its correlation with another statistic's first order.
+    corrected: float = 0.0
+    coupling: float = 0.0
+
+    def correlation(self, other: "Allowance", expected: float) -> float:
+        """For a correlation, which is known only to first order."""
+        both = math.sqrt(self.variance * other.variance) + math.sqrt(
+            self.corrected * other.corrected
+        )
+        return (
+            both
+            + self.coupling
+            + other.coupling
+            + abs(expected) * max(self.corrected, other.corrected) / 2
+        )
 
 
 def allowance(s: Statistic, correction: float) -> Allowance:
     """`correction` is the finite-n part of the statistic's variance."""
-    model = s.model
+    model: Any = s.model
     n, kappa = model.n, getattr(model, "excess_kurtosis", 0.0)
     nu = max(map(model.finite_laws.nonlinearity, s.indices))
     tails, corrected = max(kappa, 0.0), min(abs(correction) / s.variance, 1.0)
@@ -37,11 +53,16 @@ def allowance(s: Statistic, correction: float) -> Allowance:
     elif kappa < 0 and correction > 0:
         # Light tails cancel most of the first order, and the correction is itself approximate.
         variance += corrected / 2
+    if variance >= 0.1:
+        variance *= 2  # the next order matters too
     rounding = 2 * sys.float_info.epsilon * abs(s.mean) / s.std
     return Allowance(
         mean=(2 + tails / 3) / math.sqrt(n) + nu + rounding,
         variance=variance + rounding**2,
         shape=(3 + tails / 2) * (1 + quadratic) / math.sqrt(n) + 2 * nu + rounding,
+        corrected=corrected,
+        coupling=math.sqrt(abs(correction) / s.variance)
+        * (4 / math.sqrt(n) + 1 / math.sqrt(model.p)),
     )
 
 

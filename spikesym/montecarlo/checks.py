@@ -11,12 +11,12 @@ from spikesym.montecarlo.expectation import Expectation
 Status = Literal["pass", "fail", "inconclusive"]
 
 # A pass rules out errors of these sizes, by this many standard errors.
-_VARIANCE_RESOLUTION = 0.1  # of the variance
+_VARIANCE_RESOLUTION = 0.09  # of the variance, so that one 10% off is safely beyond it
 _LOCATION_RESOLUTION = 0.5  # standard deviations, for the mean and the quantiles
 _CORRELATION_RESOLUTION = 0.2
-_PASS_ERRORS = 2.0
+_PASS_ERRORS = 2.5
 # With fewer replicates the standard errors cannot be trusted.
-FEWEST_REPLICATES = 200
+_FEWEST_REPLICATES = 200
 _LEVELS = np.array([0.025, 0.16, 0.5, 0.84, 0.975])
 
 TOO_FEW = "too few replicates to decide"
@@ -45,7 +45,7 @@ class Check:
 
 @dataclass(frozen=True)
 class _Comparison:
-    """A check before its verdict. `unknown` bounds a finite-n term that the law does not give."""
+    """A check before its verdict. A pass must rule out a difference as large as `resolution`."""
 
     quantity: str
     expected: float
@@ -53,15 +53,14 @@ class _Comparison:
     std_error: float
     allowance: float
     resolution: float
-    unknown: float = 0.0
 
     def excess(self, fail_errors: float) -> float:
         """By how much the difference passes what can be explained."""
-        explained = self.allowance + self.unknown + fail_errors * self.std_error
+        explained = self.allowance + fail_errors * self.std_error
         return abs(self.observed - self.expected) - explained
 
     def judge(self, statistic: str, fail_errors: float, obstacle: str) -> Check:
-        difference = max(abs(self.observed - self.expected) - self.unknown, 0.0)
+        difference = abs(self.observed - self.expected)
         # Finite n can hide an error as well as mimic one.
         room = self.resolution - self.allowance / 2 - difference
         status: Status = "inconclusive"
@@ -75,7 +74,7 @@ class _Comparison:
             status, reason = "pass", ""
         else:
             reason = TOO_FEW if self.std_error > self.resolution / 20 else _TOO_SMALL
-        numbers = self.expected, self.observed, self.std_error, self.allowance + self.unknown
+        numbers = self.expected, self.observed, self.std_error, self.allowance
         expected, observed, std_error, allowance = map(float, numbers)
         return Check(
             statistic, self.quantity, expected, observed, std_error, allowance, status, reason
@@ -93,6 +92,11 @@ class _Sample:
         centred = offsets - offsets.mean()
         self.std = math.sqrt(centred @ centred / max(self.reps - 1, 1))
         self.scores = centred / (self.std or 1.0)
+        self.obstacle = law.obstacle
+        if not self.obstacle and self.reps < _FEWEST_REPLICATES:
+            self.obstacle = TOO_FEW
+        if not self.obstacle and self.std <= 4 * np.spacing(abs(self.mean)):
+            self.obstacle = "it varies only by rounding"
 
     def error(self, influence: np.ndarray) -> float:
         """The standard error of an estimate with these influence values."""
@@ -131,13 +135,10 @@ class _Sample:
 
     def compare_covariance(self, other: "_Sample", expected: float) -> _Comparison:
         scale, products = self.std * other.std, self.scores * other.scores
-        first, second = self.law, other.law
-        allowance = math.sqrt(first.allowance.variance * second.allowance.variance) * scale
-        # The covariance is first order. Cauchy and Schwarz bound its correction by the variances'.
-        unknown = math.sqrt(abs(first.correction * second.correction))
+        allowance = scale * self.law.correlation_allowance(other.law, expected)
         seen, error = scale * products.mean(), scale * self.error(products)
         resolution = _CORRELATION_RESOLUTION * scale
-        return _Comparison("covariance", expected, seen, error, allowance, resolution, unknown)
+        return _Comparison("covariance", expected, seen, error, allowance, resolution)
 
 
 def fail_errors(statistics: int) -> float:
@@ -153,7 +154,6 @@ def run_checks(
 ) -> list[Check]:
     """Each statistic's mean, variance and worst quantile, then the covariances."""
     errors = fail_errors(len(laws))
-    few = TOO_FEW if len(draws) < FEWEST_REPLICATES else ""
     samples = [_Sample(column, law) for column, law in zip(draws.T, laws, strict=True)]
     checks = []
     for sample in samples:
@@ -162,9 +162,9 @@ def run_checks(
         if law.true_std > 0:
             shape = max(sample.compare_shape(), key=lambda each: each.excess(errors))
             comparisons += [sample.compare_variance(), shape]
-        checks += [each.judge(law.label, errors, law.obstacle or few) for each in comparisons]
+        checks += [each.judge(law.label, errors, sample.obstacle) for each in comparisons]
     for (i, j), expected in covariances.items():
         comparison = samples[i].compare_covariance(samples[j], expected)
-        obstacle = laws[i].obstacle or laws[j].obstacle or few
+        obstacle = samples[i].obstacle or samples[j].obstacle
         checks.append(comparison.judge(f"{laws[i].label} × {laws[j].label}", errors, obstacle))
     return checks

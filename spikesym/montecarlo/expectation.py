@@ -13,14 +13,16 @@ from spikesym.laws.caveats import caveats
 from spikesym.models.statistics import Statistic, limiting_covariance
 from spikesym.montecarlo.allowance import Allowance, allowance
 
+_WIDEST_CORRELATION = 0.15
+
 
 @dataclass(frozen=True, eq=False)
 class Expectation:
     """A statistic's expected `mean` and `variance`, and how far finite n may take it from them.
 
-    `true_std` is our law's, whatever is claimed, and 0 if there is no law. It is the unit of the `allowance`.
-    `correction` is the finite-n part of the variance, and `untested_variance` is the part that a
-    claim says nothing about. An `obstacle` says why no verdict can be given.
+    `true_std` is our law's, whatever is claimed, and 0 if there is no law; it is the unit of the
+    `allowance`. `untested_variance` is the finite-n part, of which a claim says nothing. An
+    `obstacle` says why no verdict can be given.
     """
 
     statistic: Statistic
@@ -28,7 +30,6 @@ class Expectation:
     mean: float
     variance: float = math.nan
     true_std: float = 0.0
-    correction: float = 0.0
     untested_variance: float = 0.0
     allowance: Allowance = field(default_factory=Allowance)
     obstacle: str = ""
@@ -40,6 +41,12 @@ class Expectation:
 
     def ppf(self, q: np.ndarray) -> np.ndarray:
         return self.mean + math.sqrt(max(self.variance, 0)) * self.scores(q)
+
+    def correlation_allowance(self, other: "Expectation", covariance: float) -> float:
+        scale = self.true_std * other.true_std
+        return (
+            self.allowance.correlation(other.allowance, covariance / scale) if scale else math.inf
+        )
 
 
 def _expectation(
@@ -61,7 +68,6 @@ def _expectation(
         s.mean if limit is None else s.mean + (limit - s.limit),
         s.variance if variance is None else variance / s.model.rate + correction,
         s.std,
-        correction,
         max(correction, 0.0) if variance else 0.0,
         allowance(s, correction),
         obstacle,
@@ -69,6 +75,7 @@ def _expectation(
 
 
 def _first_order_caveats(s: Statistic) -> tuple[str, ...]:
+    assert s.model.finite_laws is not None
     return caveats(s.model.finite_laws, s.target, first_order=True)
 
 
@@ -102,8 +109,8 @@ def _claims(values: Any, count: int, name: str) -> list[float | None]:
 def expectations(
     statistics: list[Statistic], limit: Any, variance: Any, covariance: Any
 ) -> tuple[list[Expectation], dict[tuple[int, int], float]]:
-    """Each statistic's law, and the covariance of each pair that has one, with the claims in them."""
-    count = len(statistics)
+    """Each statistic's law, and the covariances to check, with the user's claims in them."""
+    count, rate = len(statistics), statistics[0].model.rate
     limits, variances = (
         _claims(limit, count, "limit"),
         _claims(variance, count, "limiting_variance"),
@@ -116,26 +123,27 @@ def expectations(
     # The report gives the caveats, so they need not be warnings too.
     with warnings.catch_warnings(action="ignore", category=ReliabilityWarning):
         laws = list(map(_expectation, statistics, _labels(statistics), limits, variances))
-        # Covariances are known only to first order, which near ties are beyond.
-        regular = [
-            i
-            for i, s in enumerate(statistics)
-            if laws[i].true_std > 0 and not _first_order_caveats(s)
-        ]
-        ours: Any = (
-            limiting_covariance([statistics[i] for i in regular]) if len(regular) > 1 else None
-        )
-    covariances = {}
+        covariances = _sharp_covariances(laws)
     for i, j in itertools.combinations(range(count), 2):
-        claimed = {matrix[i, j], matrix[j, i]} - {None}
-        if claimed and not math.isclose(
-            min(claimed),
-            max(claimed),
-            rel_tol=1e-6,
-            abs_tol=1e-9 * laws[i].true_std * laws[j].true_std,
-        ):
-            raise ValueError(f"limiting_covariance must be symmetric, and entry [{i}, {j}] is not")
-        if claimed or (i in regular and j in regular):
-            value = min(claimed) if claimed else ours[regular.index(i), regular.index(j)]
-            covariances[i, j] = value / statistics[0].model.rate
+        if claimed := [value / rate for value in (matrix[i, j], matrix[j, i]) if value is not None]:
+            if abs(claimed[0] - claimed[-1]) > 1e-6 * laws[i].true_std * laws[j].true_std > 0:
+                raise ValueError(f"limiting_covariance must be symmetric; entry [{i}, {j}] is not")
+            covariances[i, j] = claimed[0]
     return laws, covariances
+
+
+def _sharp_covariances(laws: list[Expectation]) -> dict[tuple[int, int], float]:
+    """Our covariances are first order, so a pair that is far from that order has none to check."""
+    regular = [
+        i for i, law in enumerate(laws) if law.true_std and not _first_order_caveats(law.statistic)
+    ]
+    if len(regular) < 2:
+        return {}
+    matrix = (
+        limiting_covariance([laws[i].statistic for i in regular]) / laws[0].statistic.model.rate
+    )
+    return {
+        (i, j): matrix[row, column]
+        for (row, i), (column, j) in itertools.combinations(enumerate(regular), 2)
+        if laws[i].correlation_allowance(laws[j], matrix[row, column]) < _WIDEST_CORRELATION
+    }

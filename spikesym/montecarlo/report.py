@@ -1,6 +1,7 @@
 """What `verify` returns."""
 
 import importlib
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -36,8 +37,12 @@ class Report:
 
     @property
     def notes(self) -> list[str]:
-        """A sentence on each check that did not pass."""
-        return list(dict.fromkeys(_note(check) for check in self.checks if check.status != "pass"))
+        """A sentence on each check that did not pass, and on any that was left out."""
+        notes = list(dict.fromkeys(_note(check) for check in self.checks if check.status != "pass"))
+        pairs = math.comb(len(self.laws), 2)
+        if skipped := pairs - sum(check.quantity == "covariance" for check in self.checks):
+            notes.append(f"{skipped} of {pairs} covariances have no law at this n to check")
+        return notes
 
     def __bool__(self) -> bool:
         """True only for a pass, so that `assert verify(...)` is a real test."""

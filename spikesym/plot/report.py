@@ -8,7 +8,8 @@ from spikesym._support import import_extra
 from spikesym.montecarlo.expectation import Expectation
 from spikesym.montecarlo.report import Report
 
-_QQ_POINTS = 400
+_QQ_POINTS = 401
+_STRIDE = 10  # between the quantiles whose differences give the density
 
 
 def plot_report(report: Report) -> Any:
@@ -39,12 +40,12 @@ def _draw_statistic(left: Any, right: Any, draws: np.ndarray, law: Expectation) 
         right.set_axis_off()
     else:
         # Evenly spaced normal scores give the tails their share of the points.
-        reach = -ndtri(0.5 / (len(draws) + 1))
+        reach = min(-ndtri(0.5 / (len(draws) + 1)), 3.5)
         levels = ndtr(np.linspace(-reach, reach, _QQ_POINTS))
         expected = law.ppf(levels)
         top = 1.3 * left.get_ylim()[1]
-        coarse, widths = expected[::4], np.diff(expected[::4])
-        density = np.diff(levels[::4]) / np.where(widths > 0, widths, np.nan)
+        coarse, widths = expected[::_STRIDE], np.diff(expected[::_STRIDE])
+        density = np.diff(levels[::_STRIDE]) / np.where(widths > 0, widths, np.nan)
         left.plot(coarse[:-1] + widths / 2, density, color="C3", label="law")
         left.set_ylim(0, min(top, left.get_ylim()[1]))
         right.plot(expected, np.quantile(draws, levels), ".", color="0.3", markersize=3)

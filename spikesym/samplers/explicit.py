@@ -15,7 +15,7 @@ from spikesym.samplers.operators import as_operator
 from spikesym.samplers.problem import Eigenpairs, Observations, Request, batch_size, measure
 from spikesym.samplers.variates import draw_float32
 
-_SLAB = 2**17  # entries that stay in the cache between the two halves of a product
+_SLAB = 2**18  # entries that stay in the cache between the two halves of a product
 _FLOAT32_LIMIT = 1e-5  # about a hundred rounding errors
 
 
@@ -93,7 +93,7 @@ class Lanczos:
         if ensemble.standardize:
             unit_entries = ensemble.entries.name == "rademacher"
             squares = sum(
-                self.operator.sums_of_squares(slab, unit_entries) for slab in _slabs(x, 4 * _SLAB)
+                self.operator.sums_of_squares(slab, unit_entries) for slab in _slabs(x, 2 * _SLAB)
             )
             scales = inverse_roots(np.asarray(squares))[:, None]
         else:
@@ -128,7 +128,6 @@ class _CholeskyColumns:
             self.columns = grown(self.columns, 2 * size)
         vectors = basis[:, -new:, :, None].astype(self.slabs[0].dtype)
         products = np.zeros((len(basis), new, 1, basis.shape[2]))
-        # For a few vectors, BLAS is faster on them one by one than on a thin matrix.
         for slab in self.slabs:
             products += (slab @ vectors).mT @ slab
         for product, j in zip(products.swapaxes(0, 1), range(size - new, size), strict=True):

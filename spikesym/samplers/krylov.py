@@ -16,7 +16,7 @@ from spikesym.samplers.operators import Operator
 from spikesym.samplers.problem import Observations, Request
 
 # The error allowed in an eigenvector, in units of 1/√n, the sampling noise of one coordinate.
-TOLERANCE = 1e-2
+TOLERANCE = 0.02
 # Spikes within this factor of each other may swap places, so they are found together.
 _CLUSTER = 0.8
 # Up to this ratio between spikes, one starting vector finds them all, for fewer products.
@@ -38,9 +38,11 @@ class Search:
             and spikes[count] > _CLUSTER * spikes[count - 1]
         ):
             count += 1
-        self.count, self.wanted = count, request.spikes
+        self.count, self.wanted, self.n = count, request.spikes, ensemble.n
         self.tolerance = TOLERANCE / math.sqrt(ensemble.n)
         self.start = vectors.T[:count]
+        # Entries that are often zero can make the start an eigenvector, and hide a larger one.
+        self.jitter = ensemble.entries.name == "custom"
         if spikes[0] < _SINGLE_START_LIMIT * spikes[count - 1]:
             self.start = (spikes[:count] ** -0.5 @ self.start)[None]
 
@@ -71,6 +73,9 @@ class Search:
         basis, images = np.empty((reps, 0, operator.q)), np.empty((reps, 0, p))
         gram = np.zeros((reps, 0, 0))
         latest, size, next_check = self.start, 0, self.count + 2 * width
+        if self.jitter:
+            lengths = np.linalg.norm(latest, axis=1, keepdims=True)
+            latest = latest + lengths * rng.standard_normal((reps, width, p)) / math.sqrt(p)
         while True:
             new = min(width, limit - size)
             if size + new > basis.shape[1]:
@@ -89,29 +94,27 @@ class Search:
             if size < min(next_check, limit):
                 continue
             values, vectors = np.linalg.eigh(gram[:, :size, :size])
-            values, vectors = values[:, ::-1], vectors.mT[:, ::-1]
-            error = (
-                0.0 if size == limit else self._error(gram[:, :size, :size], values, vectors, new)
-            )
+            values = values[:, ::-1]
+            ritz = vectors.mT[:, ::-1][:, : self.count] @ images[:, :size]
+            error = 0.0
+            if size < limit:
+                error = self._error(
+                    operator.apply_transposed(ritz * scales), basis[:, :size], values
+                )
             if error <= self.tolerance:
-                return values[:, self.wanted], vectors[:, self.wanted] @ images[:, :size]
+                return values[:, self.wanted], ritz[:, self.wanted]
             # Look again about halfway to where the decay so far would reach the tolerance.
             remaining = math.log(error / self.tolerance) / max(-math.log(error), 1.0)
             next_check = size + int(min(remaining / 2, 0.3) * size)
 
-    def _error(self, gram: np.ndarray, values: np.ndarray, vectors: np.ndarray, new: int) -> float:
-        """The largest residual over gap (the sin θ bound) of the Ritz vectors less their last step.
+    def _error(self, returns: np.ndarray, basis: np.ndarray, values: np.ndarray) -> float:
+        """The largest residual over gap: Davis and Kahan's bound on an eigenvector's error.
 
-        Only for those is the residual known without another product; the whole ones are better.
+        A residual is the part of Γᵀẑ outside the basis, times L's next diagonal entry, about √n.
         """
-        count = self.count
-        last = vectors[:, :count, -new:]
-        # Only the lower triangle is filled.
-        corner = np.tril(gram[:, -new:, -new:]) + np.tril(gram[:, -new:, -new:], -1).mT
-        behind = last @ gram[:, -new:, :-new]
-        level = last @ corner - values[:, :count, None] * last
-        residuals = np.sqrt(np.vecdot(behind, behind) + np.vecdot(level, level))
-        gaps = values[:, :count] - values[:, count, None]
+        outside = returns - (returns @ basis.mT) @ basis
+        residuals = np.sqrt(self.n * np.vecdot(outside, outside))
+        gaps = values[:, : self.count] - values[:, self.count, None]
         return float(np.max(residuals / np.maximum(gaps, np.finfo(float).eps * values[:, :1])))
 
 

@@ -53,7 +53,10 @@ class Operator:
         own = x[..., -len(self.diagonal) :]
         squares = x.shape[1] if unit_entries else np.einsum("rij,rij->rj", own, own)
         factors = np.ascontiguousarray(self.factors(x).mT)
-        cross, gram = factors @ own, factors.astype(float) @ factors.mT
+        # For a few vectors, BLAS is faster on them one by one than on a thin matrix.
+        few = factors.shape[1] <= 4
+        cross = (factors[:, :, None] @ own[:, None])[:, :, 0] if few else factors @ own
+        gram = factors.astype(float) @ factors.mT
         shared = (self.left.T * (gram @ self.left.T + 2 * self.diagonal * cross)).sum(axis=1)
         return shared + self.diagonal**2 * squares
 
