@@ -59,6 +59,8 @@ SAME_TABLE = {
     "dates as numbers": labelled("Date", [20240101 + 3 * i for i in range(12)]),
     "unnamed index": labelled("", [5, 3, 8, 1, 0, 2, 4, 6, 7, 9, 10, 11]),
     "named index": labelled("k", range(1, 13)),
+    "empty margin": lines(*("," + row for row in labelled("", range(0, 24, 2)).splitlines())),
+    "labels, then a count": labelled("name,k", [f"s{i},{i}" for i in range(12)]),
     "R's row names": labelled("", range(1, 13))[1:],
     "labels last": lines(HEADER + ",species", *(row + ",setosa" for row in BODY)),
 }
@@ -195,6 +197,7 @@ def test_arrays(tmp_path):
         "0,1,2\n1,2,3\n2,5,8\n3,8,14\n",
         ",x,y,Total\nx,1,2,3\ny,2,5,8\nTotal,3,8,14\n",
         ",0,1,2\n0,1,2,3\n1,2,5,8\n2,3,8,14\n",
+        ",x,y,z\nz,3,8,14\nx,1,2,3\ny,2,5,8\n",
         "x,1,2,3\ny,2,5,8\nz,3,8,14\n",
         "7,1,2,3\n8,2,5,8\n9,3,8,14\n",
     ],
@@ -206,8 +209,6 @@ def test_a_matrix_is_settled_by_its_shape(saved, text):
 def test_what_is_not_a_matrix(saved):
     with pytest.raises(ValueError, match=r"square.*12 rows"):
         read_matrix(saved(CLEAN))
-    with pytest.raises(ValueError, match="different orders"):
-        read_matrix(saved(",x,y\ny,1,2\nx,2,1\n"))
 
 
 @pytest.mark.parametrize(

@@ -144,10 +144,12 @@ class DelimitedFile:
         if square:
             found = [0] if self.values.shape[1] == len(self.values) + 1 else []
         else:
+            margin = min(self.columns[:1] + self.label_columns)  # a sheet may start at column B
+            names = [self._name(j) if self.header else None for j in self.columns]
             found = [
                 i
                 for i, j in enumerate(self.columns)
-                if is_numeric_label(self.values[:, i], self._name(j) if self.header else None, j)
+                if is_numeric_label(self.values[:, i], names[i], j - margin)
             ]
         if found and not self.label_columns:
             labels = (f"{value:.15g}" for value in self.values[:, found[0]])

@@ -119,7 +119,9 @@ def is_numeric_label(column: np.ndarray, name: str | None, position: int) -> boo
     if _IDENTIFIER.fullmatch(name) and _is_whole(column).all():
         return True
     if position > 0:
-        return False
+        return len(column) > 9 and np.array_equal(
+            column, np.arange(len(column)) + round(column[0], 0)
+        )
     if not np.isfinite(column).all():
         return False
     steps, whole = np.diff(column), _is_whole(column).all()

@@ -62,8 +62,10 @@ def read_matrix(path: str | Path, **options: Any) -> Table:
     if height != width:
         raise ValueError(f"{path}: a covariance matrix must be square. {table.describe()}")
     rows, columns = table.rows, table.columns
-    if rows and columns and rows != columns and sorted(rows) == sorted(columns):
-        raise ValueError(f"{path}: its rows and columns are in different orders; sort them alike")
+    if rows and columns and rows != columns and sorted(rows) == sorted(set(columns)):
+        order = [rows.index(name) for name in columns]
+        notes = [*table.notes, "rows put in the columns' order"]
+        return Table(table.values[order], columns, columns, notes)
     return replace(table, columns=columns or rows)
 
 

@@ -36,7 +36,7 @@ def phase_transition(
     last = edge + 6 * max(threshold - edge, edge / 6) if alpha_max is None else alpha_max
     if not threshold < last < np.inf:
         raise ValueError(f"alpha_max must be above the threshold, {threshold:.6g}")
-    before = np.linspace(edge, threshold, 20)[1:] if threshold > edge else []
+    before = np.linspace(edge, threshold, 20)[1:] if threshold > edge else np.empty(0)
     after = threshold + (last - threshold) * np.linspace(0, 1, 400)[1:] ** 2
     spikes = np.r_[before, after]
     eigenvalues, overlaps = eigenvalue_limit(spikes, y, H), overlap_limit(spikes, y, H)
