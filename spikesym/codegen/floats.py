@@ -65,7 +65,7 @@ class _Expander(_Rewriter):
 
     def visit(self, node: Any) -> sympy.Basic:
         if isinstance(node, AtanhTail):
-            return self.atanh_tail(*map(self.define, node.args))
+            return self.atanh_tail(self.define(node.args[0]))
         if isinstance(node, sympy.elliptic_e):
             return self.elliptic_e(node.args[0])
         if node.is_Mul:
@@ -76,13 +76,9 @@ class _Expander(_Rewriter):
             node = sympy.Add(*map(self.define, parts))
         return node
 
-    def atanh_tail(self, u: sympy.Expr, ratio: sympy.Expr) -> sympy.Expr:
+    def atanh_tail(self, u: sympy.Expr) -> sympy.Expr:
         square = self.define(u**2)
-        series = sympy.Mul(
-            *(self.define(horner.subs("x", square)) ** power for horner, power in _atanh_pade())
-        )
-        direct = (sympy.log(ratio) / 2 - u) / self.define(u * square)
-        return sympy.Piecewise((series, abs(square) < sympy.Rational(4, 25)), (direct, True))
+        return sympy.Mul(*(self.define(p.subs("x", square)) ** power for p, power in _atanh_pade()))
 
     def elliptic_e(self, m: sympy.Expr) -> sympy.Expr:
         """By the arithmetic-geometric mean, which nine steps settle for 1 − m down to 1e-40."""

@@ -13,7 +13,7 @@ from spikesym._support import check_memory, warn
 from spikesym.codegen.floats import lower_to_floats
 from spikesym.codegen.moments import array_moments, scalar_moments
 from spikesym.codegen.program import build_program, checked_arguments
-from spikesym.codegen.python import MpmathWriter, NumPyWriter, as_floats, load, load_float_pair
+from spikesym.codegen.python import MpmathWriter, NumPyWriter, as_floats, load, load_for_scalars
 from spikesym.spectra.base import Orders, Spectrum, as_spectrum
 from spikesym.spectra.numbers import (
     as_expression,
@@ -60,8 +60,11 @@ class Kernel(_Generated):
         self._bound = tuple(program.bound.values())
         for H in self._bound:
             H.require_numbers()
-        self._on_arrays = load(self.source, "kernel", bulk_moments=array_moments)
-        self._on_scalars = load_float_pair(self.source, "kernel", bulk_moments=scalar_moments)[1]
+        solvers = {node.__name__: node.on_floats for node in program.solvers}
+        self._on_arrays = load(self.source, "kernel", bulk_moments=array_moments, **solvers)
+        self._on_scalars = load_for_scalars(
+            self.source, "kernel", bulk_moments=scalar_moments, **solvers
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Kernel, (self.args, self.expr)
@@ -156,7 +159,8 @@ class PreciseKernel(_Generated):
             if not program.outputs[0].has(sympy.Piecewise):
                 program.share_subexpressions()
             sources.append(MpmathWriter().write("kernel", program))
-            function = load(sources[-1], "kernel", bulk_moments=_precise_moments)
+            solvers = {node.__name__: node.at_current_precision for node in program.solvers}
+            function = load(sources[-1], "kernel", bulk_moments=_precise_moments, **solvers)
             bits = input_bits(*program.outputs)
             self._parts.append((function, tuple(program.bound.values()), bits))
         self.source = "\n\n".join(sources)
@@ -183,10 +187,8 @@ class PreciseKernel(_Generated):
         exact = [_exact_argument(arg, value) for arg, value in zip(self.args, values, strict=True)]
         results = []
         for function, bound, bits in self._parts:
-            inputs = [
-                *exact,
-                *(b.xreplace(dict(zip(self.args, exact, strict=True))) for b in bound),
-            ]
+            known = dict(zip(self.args, exact, strict=True))
+            inputs = [*exact, *(b if b.is_number else b.xreplace(known) for b in bound)]
             compute = functools.partial(_run, function, inputs)
             results.append(to_digits(compute, dps, max(bits, *map(_bits, inputs), 0)))
         return results[0] if self._single else tuple(results)

@@ -8,7 +8,7 @@ import sympy
 
 from spikesym.codegen.floats import lower_to_floats
 from spikesym.codegen.program import Program, inline_recipe
-from spikesym.codegen.python import NumPyWriter, as_floats, load_float_pair
+from spikesym.codegen.python import NumPyWriter, as_floats, load, load_for_scalars
 from spikesym.spectra.base import Orders, Recipe, Spectrum, as_spectrum, to_float
 from spikesym.spectra.mixture import Mixture
 
@@ -61,6 +61,6 @@ def _build(H: Spectrum, orders: Orders, scalar: bool) -> Moments:
         program = Program([sympy.Dummy(symbol.name) for symbol in recipe.inputs])
         program.outputs = list(inline_recipe(program, H, orders, program.inputs))
         source = NumPyWriter().write("moments", lower_to_floats(program))
-        _compiled[recipe] = load_float_pair(source, "moments")
+        _compiled[recipe] = load(source, "moments"), load_for_scalars(source, "moments")
     function, constants = _compiled[recipe][scalar], [to_float(c) for c in H.constants]
     return lambda z: function(z, *constants)

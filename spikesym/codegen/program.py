@@ -7,6 +7,7 @@ from typing import Any
 import sympy
 
 from spikesym.spectra.base import AtanhTail, BulkMoment, GeneralSpectrum, Orders, Spectrum
+from spikesym.spectra.implicit import Implicit
 from spikesym.spectra.numbers import as_expression
 
 MAX_SUM_TERMS = 10_000
@@ -49,6 +50,7 @@ class Program:
     bound: dict[sympy.Symbol, sympy.Basic] = field(default_factory=dict)
     definitions: dict[sympy.Symbol, sympy.Expr | Sums] = field(default_factory=dict)
     outputs: list[sympy.Expr] = field(default_factory=list)
+    solvers: set[type[Implicit]] = field(default_factory=set)
 
     def define(self, value: sympy.Expr, name: str = "x") -> sympy.Expr:
         """A symbol that stands for the value, unless the value is as simple as a symbol."""
@@ -140,7 +142,16 @@ def build_program(args: Sequence[Any], expressions: Sequence[Any], inline: bool)
     outputs = [e.replace(sympy.Sum, _written_sum) if e.has(sympy.Sum) else e for e in outputs]
     hidden = _hidden_constants(outputs, program)
     program.outputs = _name_moments([e.xreplace(hidden) for e in outputs], program, inputs, inline)
+    if program.solvers:
+        program.rewrite(lambda each: [_name_spectra(e, program, inputs) for e in each])
     return program
+
+
+def _name_spectra(
+    expr: sympy.Expr, program: Program, inputs: dict[Any, sympy.Symbol]
+) -> sympy.Expr:
+    spectra = {node.args[-1] for node in expr.atoms(Implicit)}
+    return expr.xreplace({H: inputs.get(H) or program.bind(H, "bulk") for H in spectra})
 
 
 def _written_sum(term: sympy.Expr, *limits: sympy.Tuple) -> sympy.Expr:
@@ -164,6 +175,9 @@ def _hidden_constants(
         seen.add(node)
         if isinstance(node, BulkMoment):
             pending.append(node.args[1])
+        elif isinstance(node, Implicit) and not node.is_number:
+            program.solvers.add(type(node))
+            pending += node.args[:-1]
         elif isinstance(node, _SUPPORTED) and not _is_incomplete_elliptic(node):
             pending += node.args
         elif node.is_number and not node.has(sympy.Integral, sympy.Sum, sympy.Product):

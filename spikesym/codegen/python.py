@@ -13,6 +13,7 @@ from sympy.printing.pycode import MpmathPrinter
 
 from spikesym.codegen.printing import FloatWriter, Writer
 from spikesym.codegen.program import Program, Sums
+from spikesym.spectra.implicit import Implicit
 
 # The same source runs on Python floats, many times faster, with these in place of NumPy's.
 _SCALAR_FUNCTIONS = {
@@ -52,6 +53,12 @@ class _PythonWriter(Writer):
         return f"{head}def {name}({', '.join(parameters)}):\n" + "".join(
             f"    {x}\n" for x in lines
         )
+
+    def _print(self, expr: Any, **options: Any) -> str:
+        # SymPy looks up a function's printer by its own class name alone.
+        if isinstance(expr, Implicit):
+            return f"{type(expr).__name__}({', '.join(map(self._print, expr.args))})"
+        return super()._print(expr, **options)
 
     def _print_Piecewise(self, expr: sympy.Piecewise) -> str:
         if expr.args[-1].cond != sympy.true:
@@ -93,6 +100,10 @@ class MpmathWriter(_PythonWriter, MpmathPrinter):
     choice = "({1} if {0} else {2})"
     nan = "nan"
 
+    def _print_elliptic_e(self, expr: sympy.elliptic_e) -> str:
+        self.uses("ellipe")
+        return f"ellipe({self._print(expr.args[0])})"
+
     def _print_Abs(self, expr: sympy.Abs) -> str:
         return f"abs({self._print(expr.args[0])})"
 
@@ -109,9 +120,9 @@ def load(source: str, name: str, **helpers: Any) -> Callable[..., Any]:
     return namespace[name]
 
 
-def load_float_pair(source: str, name: str, **helpers: Any) -> tuple[Callable[..., Any], ...]:
-    """NumPy source as a function of arrays and as a function of Python floats."""
-    return load(source, name, **helpers), load(source, name, **helpers, **_SCALAR_FUNCTIONS)
+def load_for_scalars(source: str, name: str, **helpers: Any) -> Callable[..., Any]:
+    """NumPy source as a function of Python floats."""
+    return load(source, name, **helpers, **_SCALAR_FUNCTIONS)
 
 
 def as_floats(value: Any, name: str) -> np.ndarray:

@@ -277,4 +277,9 @@ def export(args: Any, expr: Any, language: str = "c", name: str = "formula") -> 
 
         return equation(name, args, as_expression(expr, "expr"))
     program = lower_to_floats(build_program(args, [expr], inline=True))
+    if program.solvers:
+        raise ValueError(
+            f"cannot export the {program.solvers.pop().__name__} node, a root with no closed form; "
+            "give its arguments numerical values, or use lambdify"
+        )
     return _WRITERS[language.lower()]().write(name, program)

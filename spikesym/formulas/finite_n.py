@@ -60,8 +60,8 @@ def kept_level(ratio: Any) -> Any:
     return ratio * (2 - ratio)
 
 
-def normalization_shift(f: Frame, arithmetic: rule.Arithmetic) -> Any:
-    """n times the shift of a correlation eigenvalue, beyond the one that φ and repulsion count.
+def coupling_shift(f: Frame, arithmetic: rule.Arithmetic) -> Any:
+    """n times the shift of an eigenvalue by kurtosis and normalization, which φ and repulsion omit.
 
     It is second-order perturbation of the pencil (R + E, I + diag ε): the trace of the resolvent
     against the covariance of (E − α diag ε)v, less Cov(λ, D(v∘v)). The frame's direction is the
@@ -77,3 +77,17 @@ def normalization_shift(f: Frame, arithmetic: rule.Arithmetic) -> Any:
     coupling = coupling + rule.covariance(pushed[:1], resolved[1:], arithmetic)
     own = rule.covariance(spike_matrix(f, f.v, f.v, alpha), f.D(f.v * f.v, 1), arithmetic)
     return f.at.phi_prime * (coupling.diagonal().sum() - own)
+
+
+def inverse_distance(at: Point) -> Any:
+    """A weighted mean of 1/(α − t) over the bulk."""
+    return at.phi_second / (2 * at.h_excess * at.phi_prime) if at.h_excess else 0
+
+
+def skew_coefficient(at: Point, scatter: Any) -> Any:
+    """The c for which W + c (W² − E W²), with W Gaussian, is skewed as a sample covariance is.
+
+    It is 1/3 for Gaussian entries. The slope in the kurtosis matches Laplace and exponential ones.
+    """
+    kurtosis = scatter / at.alpha**2 - 2 * (1 + at.h_excess)
+    return (1 + kurtosis / 6) / 3

@@ -14,12 +14,11 @@ _BASIS = (s.psi, s.phi_prime, s.phi_second, s.phi_third, s.L0_prime, s.L2)
 
 
 class Placeholders:
-    """Stand-ins for the spike functions, the kurtosis and the inner products of one model."""
+    """Stand-ins for the spike functions and the kurtosis of one model."""
 
     def __init__(self, kappa: sympy.Expr, tidy: Callable[[sympy.Expr], sympy.Expr]):
         self.tidy = tidy
         self.functions: dict[sympy.Symbol, sympy.Expr] = {}
-        self.coefficients: dict[sympy.Expr, sympy.Symbol] = {}
         self.via_L2: dict[sympy.Symbol, sympy.Expr] = {}
         self.kappa = kappa if kappa.is_number else self.function(kappa)
 
@@ -28,10 +27,6 @@ class Placeholders:
         symbol = sympy.Dummy(positive=True)
         self.functions[symbol] = value
         return symbol
-
-    def coefficient(self, value: sympy.Expr) -> sympy.Expr:
-        """A symbol that hides a long coefficient while the result is expanded."""
-        return value if value.is_Atom else self.coefficients.setdefault(value, sympy.Dummy())
 
     def point(self, alpha: sympy.Expr, value_of: Callable[[sympy.Symbol], sympy.Expr]) -> Point:
         """The point at alpha, where `value_of` gives each spike function's expression there."""
@@ -54,10 +49,9 @@ class Placeholders:
         if forms[0].has(*self.via_L2):
             forms.append(sympy.expand(raw.xreplace(self.via_L2)))
         collected = min(map(self._by_monomial, forms), key=len)
-        hidden = {symbol: value for value, symbol in self.coefficients.items()}
         parts = defaultdict(list)
         for monomial, coefficient in collected.items():
-            term = self.tidy(coefficient.xreplace(hidden)) * monomial
+            term = self.tidy(coefficient) * monomial
             parts[not self.kappa.is_number and monomial.has(self.kappa)].append(term)
         total = sympy.Add(*(sympy.factor_terms(sympy.Add(*terms)) for terms in parts.values()))
         return total.xreplace(self.functions)

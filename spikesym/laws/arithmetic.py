@@ -7,7 +7,7 @@ import sympy
 
 from spikesym.formulas.placeholders import Placeholders
 from spikesym.formulas.point import Point, h_excess_between, h_excess_between_close
-from spikesym.populations.exact import tidy, tidy_array
+from spikesym.populations.exact import FALLBACK_DIGITS, ExactGeometry
 from spikesym.populations.products import Products
 from spikesym.populations.structured import Structured
 
@@ -54,13 +54,25 @@ class Batched(Floats):
 class Exact(Placeholders):
     """SymPy expressions, for single vectors."""
 
-    def __init__(self, kappa: sympy.Expr):
-        super().__init__(kappa, tidy)
+    def __init__(self, kappa: sympy.Expr, geometry: ExactGeometry):
+        super().__init__(kappa, self._tidy)
+        self._field, self._is_rounded = geometry.field, geometry.is_rounded
         self._between: dict[frozenset[Point], sympy.Expr] = {}
+        self._products: dict[tuple[int, int], tuple[sympy.Expr, Any, Any]] = {}
+
+    def _tidy(self, coefficient: sympy.Expr) -> sympy.Expr:
+        value = self._field.tidy(coefficient)
+        return value.evalf(FALLBACK_DIGITS - 5) if self._is_rounded else value
 
     def dot(self, left: np.ndarray, right: np.ndarray) -> sympy.Expr:
-        products = tidy_array(left) * tidy_array(right)
-        return self.coefficient(tidy(sympy.Add(*products.ravel())))
+        """A symbol for the product, which stays out of the way until the result is collected."""
+        pair = id(left), id(right)
+        if pair not in self._products:
+            value = (self._field.array(left).T @ self._field.array(right)).item().reduced()
+            name = sympy.Dummy() if value.numerator else sympy.S.Zero
+            self._field.known[name] = value
+            self._products[pair] = name, left, right  # the arrays are kept, so that no id is reused
+        return self._products[pair][0]
 
     def times(self, first: sympy.Expr, second: sympy.Expr) -> sympy.Expr:
         return first * second

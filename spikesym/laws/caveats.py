@@ -22,11 +22,13 @@ def caveats(finite: FiniteLaws, target: Target, first_order: bool) -> tuple[str,
     laws, indices = finite.laws, target.indices
     if stuck := [i for i in indices if not laws.separates(i)]:
         return tuple(no_separation(laws, i) + "." for i in stuck)
+    # A de-biased loading divides by an estimate of φ′, and so feels the transition from farther off.
+    window = WINDOW / 2 if target.debiased and target.kind == "loading" else WINDOW
     reasons = [
         f"Spike {i} is within the phase transition's n^(-1/3) window (φ′ = {laws.slope(i):.2f}), so "
         "its law is unreliable at this n; simulate it instead."
         for i in indices
-        if finite.nonlinearity(i) > WINDOW
+        if finite.nonlinearity(i) > window
     ]
     gaps = np.min([finite.gaps(i) for i in indices], axis=0)
     gaps[[j for i in indices for j in laws.geometry.groups[i]]] = np.inf

@@ -23,7 +23,7 @@ from spikesym.populations.structured import Identity
 # Gaps are in standard deviations. Beyond _FAR, perturbation errs by about 0.1% of a variance.
 TIED, NEAR, _FAR = 3.0, 8.0, 30.0
 MAX_CLUSTER, _USUAL_CLUSTER = 20, 5
-# The change in φ′ over one standard deviation at which a de-biased variance is off by half.
+# The change in φ′ over one standard deviation at which the laws are no longer to be trusted.
 WINDOW = 0.13
 _LOG2_POINTS = 14
 
@@ -100,24 +100,31 @@ class FiniteLaws:
             sum(finite_n.repulsion(at, size, self.spikes[j], self.size(j)) for j in far) / self.rate
         )
 
-    def _normalization_shift(self, i: int, cluster: tuple[int, ...]) -> float:
-        if ("shift", i) not in self._known:
-            frame = self.laws.frame(i, Identity(self.geometry.p), own=cluster)
-            arithmetic = Batched(self.laws.arithmetic.kappa)
-            self._known["shift", i] = finite_n.normalization_shift(frame, arithmetic)
-        return self._known["shift", i] / self.rate
+    def offset(self, target: Target) -> float:
+        """The part of an eigenvalue's mean that comes from kurtosis and normalization.
+
+        It is kept out of `law`, since for a dense population it costs O(p³) and moves no variance.
+        """
+        i, kappa = target.indices[0], self.laws.arithmetic.kappa
+        if target.kind != "eigenvalue" or not (kappa or self.laws.normalized):
+            return 0.0
+        if ("offset", i) not in self._known:
+            frame = self.laws.frame(i, Identity(self.geometry.p), own=self.cluster((i,)))
+            self._known["offset", i] = finite_n.coupling_shift(frame, Batched(kappa)) / self.rate
+        return self._known["offset", i] * self._gain(target)
+
+    def _gain(self, target: Target) -> float:
+        """The statistic's change for a unit change in the sample eigenvalue."""
+        at = self.laws.point(target.indices[0])
+        return 1 / (at.phi if target.relative else at.phi_prime if target.debiased else 1)
 
     def _eigenvalue(
         self, target: Target, limit: float, limiting_variance: Any
     ) -> Normal | Tabulated:
         (i,) = target.indices
         at, cluster = self.laws.point(i), self.cluster((i,))
-        shift, gain = self._push(i, cluster), 1 / at.phi if target.relative else 1.0
-        if self.laws.normalized:
-            shift += self._normalization_shift(i, cluster)
-        if target.debiased:
-            gain = 1 / at.phi_prime
-        else:
+        shift, gain = self._push(i, cluster), self._gain(target)
+        if not target.debiased:
             curvature = finite_n.eigenvalue_curvature(at, self.size(i), self._scatter(i))
             shift += (
                 curvature * self._damping(i) / self.rate + (self.laws.noise.share - 1) * at.bias
@@ -147,10 +154,12 @@ class FiniteLaws:
 
     def _matrices(self, i: int, cluster: tuple[int, ...], entries: np.ndarray) -> np.ndarray:
         spikes, noise = self.spikes[list(cluster)], symmetric_matrices(entries, len(cluster))
-        if self.laws.noise.growth(spikes[0]) and not self.laws.normalized and len(cluster) > 1:
+        if self.laws.noise.growth(spikes[0]) and not self.laws.normalized:
             # A sample covariance is skewed as a Wishart matrix is, which keeps a gap from closing.
             squares = noise / spikes @ noise
-            noise += (squares - squares.mean(axis=0)) / 3
+            noise += (squares - squares.mean(axis=0)) * finite_n.skew_coefficient(
+                self.laws.point(i), self._scatter(i)
+            )
         return np.diag(spikes - self.spikes[i]) + noise
 
     def _points(self, batches: list[tuple[Fluctuation | None, int]]) -> list[np.ndarray]:
@@ -202,7 +211,7 @@ class FiniteLaws:
             )
             by_level = own.L0_prime * moved + from_bulk[:, 0]
             by_slope = own.L0 * np.einsum("ij,ij->i", w, bent)
-            change = self._with_leakage(target, j, cluster, by_level, by_slope, spare[:, 0])
+            change = self._with_leakage(target, j, cluster, moved, by_level, by_slope, spare[:, 0])
             stretch = np.expm1(np.log1p(np.maximum(change / own.L0, 1e-16 - 1)) / 2)
             turn = (w - np.eye(size)[place]) @ tau + np.einsum("ij,ij->i", w, tilts)
             error = turn + stretch * (tau[place] + turn)
@@ -223,13 +232,14 @@ class FiniteLaws:
         target: Target,
         j: int,
         cluster: tuple[int, ...],
+        moved: np.ndarray,
         by_level: np.ndarray,
         by_slope: np.ndarray,
         spare: np.ndarray,
     ) -> np.ndarray:
         """The change in spike j's weight on the cluster, from its two first-order parts.
 
-        `by_level` follows the eigenvalue, and de-biasing removes it. `by_slope` is the scatter of
+        `by_level` follows the eigenvalue, which has `moved`, and de-biasing removes it. `by_slope` is the scatter of
         the squared loadings on the bulk.
         """
         i = target.indices[0]
@@ -241,11 +251,14 @@ class FiniteLaws:
         extra_loss, extra = loss - counted, max(scatter - counted_scatter, 0)
         # Normalization can remove most of the loss, and each part of its variance goes with it.
         kept = finite_n.kept_level(loss / counted if loss < counted else 1)
-        change = (kept - target.debiased) * by_level
-        change += by_slope * (
+        level = (kept - target.debiased) * by_level
+        change = level + by_slope * (
             np.sqrt(scatter / counted_scatter) if 0 <= scatter < counted_scatter else 1
         )
-        mean, first = change.mean() - extra_loss, change.var()
+        mean = change.mean() - extra_loss
+        # Both parts are steeper where the eigenvalue falls toward the bulk.
+        steep = 1 / np.clip(1 + moved * finite_n.inverse_distance(own) * self._damping(j), 0.5, 2)
+        first = np.var(level * steep + (change - level) * steep**2)
         if not target.debiased:
             growth = self.laws.noise.growth(own.alpha)
             curvature = finite_n.overlap_curvature(own, self.size(j), self._scatter(j), growth)

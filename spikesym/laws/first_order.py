@@ -15,8 +15,9 @@ from spikesym.formulas.rule import D, Fluctuation
 from spikesym.laws import repeated
 from spikesym.laws.arithmetic import Batched, Exact, Floats
 from spikesym.laws.noise import BulkNoise, WignerNoise
-from spikesym.populations.exact import ExactGeometry, tidy
+from spikesym.populations.exact import ExactGeometry
 from spikesym.populations.structured import Identity, Structured
+from spikesym.populations.surds import tidy
 
 # In a joint projection, terms in 1/gap cancel. Below this relative gap rounding would spoil that,
 # and the spikes are taken as equal, which errs by about the gap.
@@ -45,7 +46,11 @@ class FirstOrder:
             rate,
         )
         self.is_exact = isinstance(self.geometry, ExactGeometry)
-        self.arithmetic = Exact(kappa) if self.is_exact else Floats(kappa)
+        self.arithmetic = (
+            Exact(kappa, self.geometry)
+            if isinstance(self.geometry, ExactGeometry)
+            else Floats(kappa)
+        )
         self.cache: dict[Any, Any] = {}
 
     def point(self, i: int) -> Point:

@@ -21,16 +21,19 @@ from spikesym.laws import roots
 from spikesym.populations.checks import nonnegative_spectrum
 from spikesym.spectra.atomic import PointMass
 from spikesym.spectra.base import Spectrum, to_float
+from spikesym.spectra.density import Continuous
+from spikesym.spectra.implicit import Implicit
 from spikesym.spectra.numbers import as_positive, as_real, binary, to_digits, to_mpmath
 
 _NEGATIVE_SPIKE = "alpha is negative, and a spike is an eigenvalue of a covariance matrix"
 
 
-class _Implicit(sympy.Function):
-    """A root with no closed form, as a node whose last two arguments are y and H. It has `evalf`."""
+class _Root(Implicit):
+    """A function of (…, y, H) that has a closed form only for a white bulk."""
 
     white_form: ClassVar[sympy.Expr]
     white_symbols: ClassVar[tuple[sympy.Symbol, ...]]
+    floats: ClassVar[Callable[..., Any]]
     digits: ClassVar[Callable[..., Any]]
 
     @classmethod
@@ -42,6 +45,19 @@ class _Implicit(sympy.Function):
         return cls.white_form.xreplace(known)
 
     @classmethod
+    def on_floats(cls, *args: Any) -> Any:
+        *values, H = args
+        if _is_white(H):
+            return _white_kernel(cls).quietly(*values, to_float(H.args[0]))
+        *points, ratios = np.broadcast_arrays(*values)
+        results = np.full(ratios.shape, np.nan)
+        for ratio in np.unique(values[-1]):
+            if 0 < ratio < np.inf:
+                here = ratios == ratio
+                results[here] = cls.floats(*(x[here] for x in points), float(ratio), H)
+        return results[()]
+
+    @classmethod
     def to_digits(cls, *args: Any, dps: int) -> Any:
         for arg in args:
             if not arg.is_number:
@@ -51,35 +67,26 @@ class _Implicit(sympy.Function):
         closed = cls(*map(binary, args))
         return to_digits(lambda: to_mpmath(closed), dps)
 
-    def _eval_evalf(self, prec: int) -> sympy.Expr | None:
-        if not self.is_number:
-            return None
-        value = self.to_digits(*self.args, dps=mpmath.libmp.prec_to_dps(prec) + 2)
-        return sympy.Expr._from_mpmath(value, prec)
 
-    def _eval_derivative(self, symbol: sympy.Symbol) -> sympy.Expr | None:
-        return None if symbol in self.free_symbols else sympy.S.Zero
-
-
-class CriticalSpike(_Implicit):
+class CriticalSpike(_Root):
     """The root of φ′ above the bulk."""
 
     white_form, white_symbols = white.CRITICAL_SPIKE, (symbols.y,)
-    digits = staticmethod(roots.critical_digits)
+    floats, digits = staticmethod(roots.critical_floats), staticmethod(roots.critical_digits)
 
 
-class BulkEdge(_Implicit):
+class BulkEdge(_Root):
     """The limit of the eigenvalue of a spike that does not separate."""
 
     white_form, white_symbols = white.BULK_EDGE, (symbols.alpha, symbols.y)
-    digits = staticmethod(roots.edge_digits)
+    floats, digits = staticmethod(roots.edge_floats), staticmethod(roots.edge_digits)
 
 
-class PhiInverse(_Implicit):
+class PhiInverse(_Root):
     """The spike whose sample eigenvalue tends to λ."""
 
     white_form, white_symbols = white.PHI_INVERSE, (white.lam, symbols.y)
-    digits = staticmethod(roots.inverse_digits)
+    floats, digits = staticmethod(roots.inverse_floats), staticmethod(roots.inverse_digits)
 
     def _eval_derivative(self, symbol: sympy.Symbol) -> sympy.Expr | None:
         lam, y, H = self.args
@@ -93,23 +100,9 @@ def _is_white(H: Spectrum) -> bool:
 
 
 @functools.cache
-def _white_kernel(formula: sympy.Expr) -> Kernel:
-    return Kernel(
-        [white.lam if formula.has(white.lam) else symbols.alpha, symbols.y, white.c], formula
-    )
-
-
-def _in_floats(
-    closed_form: sympy.Expr, solve: Callable[..., Any], x: np.ndarray, y: np.ndarray, H: Spectrum
-) -> np.ndarray:
-    """A white bulk's closed form, or else `solve` on the points that share each value of y."""
-    if _is_white(H):
-        return np.asarray(_white_kernel(closed_form).quietly(x, y, to_float(H.args[0])))
-    x, ratios = np.broadcast_arrays(x, y)
-    results = np.empty(x.shape)
-    for ratio in np.unique(y):
-        results[ratios == ratio] = solve(x[ratios == ratio], float(ratio), H)
-    return results
+def _white_kernel(root: type[_Root]) -> Kernel:
+    formula = white.PHI_INVERSE_IN_FLOATS if root is PhiInverse else root.white_form
+    return Kernel([*root.white_symbols, white.c], formula)
 
 
 def _real_floats(values: Any, name: str) -> np.ndarray:
@@ -127,10 +120,7 @@ def critical_spike(y: Any, H: Spectrum = WHITE, *, dps: int | None = None) -> An
     if route == "digits":
         return elementwise(lambda y: CriticalSpike.to_digits(as_positive(y, "y"), H, dps=dps), y)  # type: ignore[arg-type]
 
-    def solve(_: np.ndarray, ratio: float, H: Spectrum) -> float:
-        return roots.critical_floats(ratio, H)
-
-    return _in_floats(white.CRITICAL_SPIKE, solve, np.ones(()), float_ratio(y), H)[()]
+    return CriticalSpike.on_floats(float_ratio(y)[()], H)
 
 
 def phi_inverse(lam: Any, y: Any, H: Spectrum = WHITE, *, dps: int | None = None) -> Any:
@@ -138,9 +128,7 @@ def phi_inverse(lam: Any, y: Any, H: Spectrum = WHITE, *, dps: int | None = None
     route = choose_route(nonnegative_spectrum(H, "H"), dps, lam, y)
     if route == "floats":
         levels = _real_floats(lam, "lam")
-        spikes = _in_floats(
-            white.PHI_INVERSE_IN_FLOATS, roots.inverse_floats, levels, float_ratio(y), H
-        )
+        spikes = np.asarray(PhiInverse.on_floats(levels[()], float_ratio(y)[()], H))
         if (undefined := ~np.isfinite(spikes)).any():
             cause = (
                 roots.SAMPLE_SUPPORT
@@ -187,7 +175,7 @@ def _limit(formula: sympy.Symbol, alpha: Any, y: Any, H: Spectrum, dps: int | No
         values[stuck] = 0.0
     elif stuck.any():
         points = (np.broadcast_to(array, values.shape)[stuck] for array in (spikes, ratios))
-        values[stuck] = _in_floats(white.BULK_EDGE, roots.edge_floats, *points, H)  # type: ignore[call-arg]
+        values[stuck] = BulkEdge.on_floats(*points, H)
     return routes.mark_undefined(values, spikes, H, _NEGATIVE_SPIKE if (spikes < 0).any() else "")
 
 
@@ -197,7 +185,7 @@ def _exact_limit(formula: sympy.Symbol, alpha: Any, y: Any, H: Spectrum, dps: in
         raise ValueError(_NEGATIVE_SPIKE)
     is_eigenvalue = formula == symbols.phi
     if dps is None and not (alpha.is_number and y.is_number and H.is_number):
-        edge = BulkEdge(alpha, y, H) if is_eigenvalue else 0
+        edge = _bulk_edge(alpha, y, H) if is_eigenvalue else 0
         # In this order a NaN, from a point inside the bulk, stays a NaN.
         stuck = routes.exactly(symbols.phi_prime, alpha, y, H) <= 0
         return sympy.Piecewise((edge, stuck), (routes.exactly(formula, alpha, y, H), True))
@@ -206,3 +194,11 @@ def _exact_limit(formula: sympy.Symbol, alpha: Any, y: Any, H: Spectrum, dps: in
     if dps is None:
         return BulkEdge(alpha, y, H) if is_eigenvalue else sympy.S.Zero
     return BulkEdge.to_digits(alpha, y, H, dps=dps) if is_eigenvalue else mpmath.mpf(0)
+
+
+def _bulk_edge(alpha: sympy.Expr, y: sympy.Expr, H: Spectrum) -> sympy.Expr:
+    """For a bulk with no gap it is one of two constants, which any language can hold."""
+    if not (y.is_number and isinstance(H, Continuous) and H.is_number and H.mass_at_zero == 0):
+        return BulkEdge(alpha, y, H)
+    low, high = H.exact_support()[0]
+    return sympy.Piecewise((BulkEdge(high, y, H), alpha > high), (BulkEdge(low, y, H), True))

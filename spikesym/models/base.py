@@ -13,7 +13,7 @@ from spikesym.laws.first_order import FirstOrder, Target, unit_column
 from spikesym.models.loadings import Loadings
 from spikesym.models.statistics import Statistic
 from spikesym.populations.checks import float_array
-from spikesym.populations.exact import in_decimals, tidy_array
+from spikesym.populations.exact import in_decimals
 from spikesym.spectra.numbers import as_real
 
 
@@ -143,7 +143,7 @@ class Model:
             column = float_array(direction, "the direction", 1)
         elif np.ndim(direction) == 1 and len(direction):
             entries = [in_decimals(as_real(x, "an entry of the direction")) for x in direction]
-            column = tidy_array(np.array(entries, dtype=object))
+            column = np.array(entries, dtype=object)
         else:
             raise ValueError("the direction must be a non-empty vector")
         self._check_length(len(column))

@@ -13,8 +13,9 @@ from spikesym.laws.noise import WignerNoise
 from spikesym.models.base import Model
 from spikesym.models.statistics import Statistic
 from spikesym.populations.checks import float_array, whole_number
-from spikesym.populations.exact import ExactGeometry, in_decimals, tidy, tidy_array
+from spikesym.populations.exact import ExactGeometry, in_decimals
 from spikesym.populations.geometry import WignerGeometry
+from spikesym.populations.surds import tidy
 from spikesym.spectra.atomic import as_sequence
 from spikesym.spectra.base import Spectrum, to_float
 from spikesym.spectra.intervals import Semicircle
@@ -115,10 +116,10 @@ class Denoising(Model):
         if self._given_vectors is None:
             along = [a[axis] if axis < len(a) else sympy.S.Zero for axis in self._axes]
         else:
-            along = list(self._given_vectors.T @ a)
+            along = [in_decimals(x) for x in self._given_vectors.T @ a]
         outside = tidy(a @ a - sum(x**2 for x in along))
         rest = 0 if outside.is_negative else sympy.sqrt(outside)
-        return tidy_array(np.array([*along, rest], dtype=object))[:, None]
+        return np.array([*along, rest], dtype=object)[:, None]
 
     def check_simulable(self) -> None:
         if self.laws.is_exact:

@@ -9,7 +9,8 @@ from spikesym.laws.noise import BulkNoise
 from spikesym.models.base import Model
 from spikesym.populations.checks import whole_number
 from spikesym.populations.entries import Entries, as_entries
-from spikesym.populations.exact import in_decimals, tidy
+from spikesym.populations.exact import in_decimals
+from spikesym.populations.surds import tidy
 from spikesym.populations.population import Population
 from spikesym.spectra.base import GeneralSpectrum, Spectrum, to_float
 from spikesym.spectra.numbers import as_positive, as_real

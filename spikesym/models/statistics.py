@@ -121,8 +121,13 @@ class Statistic:
         return law
 
     @property
+    def _offset(self) -> float:
+        assert self.model.finite_laws is not None
+        return self.model.finite_laws.offset(self.target)
+
+    @property
     def mean(self) -> float:
-        return float(self._law.mean)
+        return float(self._law.mean + self._offset)
 
     @property
     def variance(self) -> float:
@@ -137,7 +142,7 @@ class Statistic:
         levels = np.asarray(q, dtype=float)
         if not np.all((levels >= 0) & (levels <= 1)):
             raise ValueError("a quantile's level must be between 0 and 1")
-        return self._law.ppf(levels)
+        return self._law.ppf(levels) + self._offset
 
     def interval(self, level: float = 0.95) -> tuple[float, float]:
         """The central interval that holds the statistic with this probability."""

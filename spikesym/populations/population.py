@@ -135,6 +135,9 @@ class Population:
     def _decompose(self, standardize: bool, exact: bool) -> Geometry:
         raise NotImplementedError
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "_geometries": {}}
+
     @property
     def is_exact(self) -> bool:
         """Whether it was given in SymPy's terms, so that its laws are expressions."""

@@ -305,13 +305,15 @@ class BulkMoment(sympy.Function):
 
 
 class AtanhTail(sympy.Function):
-    """AtanhTail(u, Q) = (atanh u − u)/u³, where Q = (1 + u)/(1 − u) is known without cancellation."""
+    """(atanh u − u)/u³, for |u| up to RADIUS."""
+
+    RADIUS = sympy.Rational(2, 5)
 
     @staticmethod
-    def precise(u: Any, ratio: Any) -> Any:
+    def precise(u: Any) -> Any:
         if abs(u) > 0.5:
-            return (mpmath.log(ratio) / 2 - u) / u**3
-        with mpmath.extraprec(4 - 3 * mpmath.mag(u)):
+            return mpmath.nan
+        with mpmath.extraprec(4 - 2 * mpmath.mag(u)):
             return (mpmath.atanh(u) - u) / u**3
 
 

@@ -19,6 +19,8 @@ def as_expression(value: Any, name: str) -> sympy.Expr:
     """A finite SymPy scalar. A string is a number such as "1/3", and is never run as code."""
     if isinstance(value, np.ndarray | np.generic) and value.ndim == 0:
         value = value.item()
+    if isinstance(value, mpmath.mpf | mpmath.mpc):  # sympify would round to the global precision
+        value = sympy.Expr._from_mpmath(value, max(53, value.real.bc, value.imag.bc))
     if isinstance(value, str | Decimal):
         value = _parse_fraction(str(value), name)
     if not isinstance(value, sympy.Expr | numbers.Complex) or isinstance(value, bool):
@@ -72,7 +74,8 @@ def input_bits(*values: sympy.Basic) -> int:
     for value in values:
         for number in [value] if value.is_Rational else value.atoms(sympy.Number):
             exact = sympy.Rational(number)
-            sizes.append(max(exact.p.bit_length(), exact.q.bit_length()))
+            # Factors of two cost no precision.
+            sizes += [(n // (n & -n)).bit_length() for n in (exact.p, exact.q) if n]
     return max(sizes)
 
 

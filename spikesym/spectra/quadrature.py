@@ -97,10 +97,12 @@ class Panels:
         cuts = np.linspace(0, np.sqrt((high - low) / 2), 5)
         pending = [(side, *pair) for side in (1, -1) for pair in itertools.pairwise(cuts)]
         done, size = [], 0.0
-        for _ in range(MAX_BISECTIONS):
-            if not pending:
-                break
+        while pending:
             side, a, b = pending.pop(0)
+            if len(done) + len(pending) > MAX_BISECTIONS or b < 1e-130 * cuts[-1]:
+                raise ValueError(
+                    "the density is not integrable, or is too rough to resolve in floats"
+                )
             values = np.array([mass_element(side, s) for s in a + (b - a) * (self.x + 1) / 2])
             series = fit @ values
             size = max(size, series[0] * (b - a))
@@ -112,8 +114,6 @@ class Panels:
                 done.append((side, a, b, *series))
             else:
                 pending += [(side, a, (a + b) / 2), (side, (a + b) / 2, b)]
-        else:
-            raise ValueError("the density is not integrable, or is too rough to resolve in floats")
         table = np.array(sorted(done, key=lambda row: (-row[0], row[0] * row[1])))
         self.side, self.start, self.stop = table[:, :3].T
         masses = table[:, 3] * (self.stop - self.start)

@@ -16,7 +16,8 @@ from sympy import Rational
 from spikesym.spectra.base import AtanhTail, Orders, Recipe
 
 _z, _low, _high, _width, _anchor, _scale = _INPUTS = sympy.symbols("z a b width anchor scale")
-_inverse, _ratio, _q, _damp, _step, _tail = sympy.symbols("inverse ratio q damp step tail")
+_inverse, _ratio, _q, _damp, _step = sympy.symbols("inverse ratio q damp step")
+_u, _tail, _log = sympy.symbols("u tail log_ratio")
 
 
 def beta_moment(shape: Rational, i: int) -> Rational:
@@ -30,23 +31,25 @@ def _field() -> tuple[sympy.polys.fields.FracElement, ...]:
 
 
 @functools.cache
-def _expectation(shape: Rational, i: int, k: int) -> sympy.polys.fields.FracElement:
-    """E[xⁱ/Dᵏ] in q, which is √Q, or Q itself for the uniform law."""
+def _expectation(shape: Rational, i: int, k: int, near: bool) -> sympy.polys.fields.FracElement:
+    """E[xⁱ/Dᵏ] in q, which is √Q, or Q itself for the uniform law.
+
+    There `tail` is (atanh u − u)/u³, with u = (Q − 1)/(Q + 1); or, `near` the bulk, log Q.
+    """
     q, tail, _, _ = _field()
     ratio = q if shape == 1 else q**2
     if k == 0:
         return q.field(beta_moment(shape, i))
     if i > 0:  # x = (Q − D)/(Q − 1)
-        return (ratio * _expectation(shape, i - 1, k) - _expectation(shape, i - 1, k - 1)) / (
-            ratio - 1
-        )
+        same, lower = (_expectation(shape, i - 1, order, near) for order in (k, k - 1))
+        return (ratio * same - lower) / (ratio - 1)
     if shape == 1:
-        if k == 1:  # log Q/(Q − 1)
-            return 2 / (q + 1) * (1 + tail * ((q - 1) / (q + 1)) ** 2)
+        if k == 1:
+            return tail / (q - 1) if near else 2 / (q + 1) * (1 + tail * ((q - 1) / (q + 1)) ** 2)
         return (1 - 1 / q ** (k - 1)) / ((k - 1) * (q - 1))
     if k == 1:
         return 1 / q if shape < 1 else 4 / (1 + q) ** 2
-    lower = _expectation(shape, 0, k - 1)
+    lower = _expectation(shape, 0, k - 1, near)
     return lower - (1 - q**2) / (2 * q * (k - 1)) * lower.diff(q)  # differentiate in z
 
 
@@ -63,7 +66,9 @@ def beta_recipe(shape: Rational, tilt: int, centred: bool, orders: Orders) -> Re
         (_q, _ratio if shape == 1 else sympy.sqrt(_ratio)),
         (_damp, 1 / (_q + 1)),
         (_step, _width * _inverse * (1 if shape == 1 else _damp)),
-        (_tail, AtanhTail(_step * _damp, _ratio)),
+        (_u, _step * _damp),
+        (_tail, AtanhTail(_u)),
+        (_log, sympy.log(_ratio)),
     ]
 
     def horner(polynomial: sympy.Expr) -> sympy.Expr:
@@ -81,12 +86,21 @@ def beta_recipe(shape: Rational, tilt: int, centred: bool, orders: Orders) -> Re
             return sympy.S.One
         if j < tilt:
             return (moment(1, k) + moment(0, k - 1)) / _z
-        fraction = _power_expectation(shape, j - tilt, k, centred)
+        far = form(j, k, near=False)
+        if not far.has(_tail):
+            return far
+        return sympy.Piecewise((far, abs(_u) < AtanhTail.RADIUS), (form(j, k, near=True), True))
+
+    def form(j: int, k: int, near: bool) -> sympy.Expr:
+        fraction = _power_expectation(shape, j - tilt, k, centred, near)
         numerator, denominator = fraction.numer.as_expr(), sympy.Poly(fraction.denom.as_expr(), _q)
         poles = min(degree for (degree,) in denominator.monoms())
         numerator = (numerator * (_scale if tilt else 1) / denominator.LC()).expand()
-        series = horner(numerator.subs(_tail, 0)) + horner(numerator.coeff(_tail)) * _tail
-        return series * _damp ** (denominator.degree() - poles) * _inverse**k / _q**poles
+        series = horner(numerator.subs(_tail, 0))
+        series += horner(numerator.coeff(_tail)) * (_log if near else _tail)
+        # The denominator is a power of q times one of q + 1 or, near the bulk, of q − 1.
+        other = (1 / _step if near else _damp) ** (denominator.degree() - poles)
+        return series * other * _inverse**k / _q**poles
 
     moments = tuple(moment(j, k) for j, k in orders)
     if shape == 1 and not any(m.has(_tail) for m in moments):
@@ -96,13 +110,13 @@ def beta_recipe(shape: Rational, tilt: int, centred: bool, orders: Orders) -> Re
 
 
 def _power_expectation(
-    shape: Rational, j: int, k: int, centred: bool
+    shape: Rational, j: int, k: int, centred: bool, near: bool
 ) -> sympy.polys.fields.FracElement:
     """E[tʲ/Dᵏ]."""
     _, _, width, anchor = _field()
     low = anchor - width / 2 if centred else anchor
     terms = (math.comb(j, i) * low ** (j - i) * width**i for i in range(j + 1))
-    return sum(term * _expectation(shape, i, k) for i, term in enumerate(terms))
+    return sum(term * _expectation(shape, i, k, near) for i, term in enumerate(terms))
 
 
 def _needed(
