@@ -11,8 +11,7 @@ from sympy import Function, Symbol, sqrt, symbols
 
 import spikesym as ss
 from derivations.tools import require_equal, show
-from spikesym.formulas import estimators
-from spikesym.formulas import symbols as library
+from spikesym.formulas import estimators, symbols as library
 
 lam, (mu1, mu2, *_) = estimators.lam, estimators.mu
 n, r, s, sigma, y, theta, ell = symbols("n r s sigma y theta ell", positive=True)

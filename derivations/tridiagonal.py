@@ -13,8 +13,7 @@ from sympy import cancel, factor
 
 import spikesym as ss
 from derivations.tools import require_close, show
-from spikesym.formulas import finite_n
-from spikesym.formulas import symbols as s
+from spikesym.formulas import finite_n, symbols as s
 from spikesym.formulas.point import Point, pca_point, wigner_point
 from spikesym.formulas.spike_functions import MOMENTS
 

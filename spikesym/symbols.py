@@ -1,8 +1,8 @@
 """The symbols in which `variance_term` is written.
 
 `alpha` is the spike, `y` the number of bulk variables per observation, `kappa` the entries' excess
-kurtosis, and `tau`² the squared length of the direction's part in the spike's eigenspace. Each inner
-product of the population's vectors is a symbol too, such as `TG_TG__TG_ws` for
+kurtosis, and `tau`² the squared length of the direction's part in the spike's eigenspace. Each
+inner product of the population's vectors is a symbol too, such as `TG_TG__TG_ws` for
 (T_G∘T_G)·(T_G∘w_s); `inner_products` lists them.
 """
 

@@ -36,9 +36,9 @@ def test_limits_from_a_labelled_file_with_a_check(capsys, tmp_path):
     (tmp_path / "a.csv").write_text(
         "name,weight\n" + "".join(f"x{i},{i}.5\n" for i in range(29, -1, -1))
     )
-    flags = "limits --n-spikes 2 --n 600 --model correlation --entries uniform --json --check --reps 500"
+    flags = "limits --n-spikes 2 --n 600 --model correlation --entries uniform --json --check"
     files = "--covariance", tmp_path / "S.csv", "--direction-file", tmp_path / "a.csv"
-    result = json.loads(output(capsys, flags, *files))
+    result = json.loads(output(capsys, flags, *files, "--reps", 500))
     model = ss.CorrelationPCA(ss.Population.from_covariance(Sigma, 2), n=600, entries="uniform")
     s, row = model.projection(1, np.arange(30) + 0.5), result["statistics"][-1]
     assert (row["statistic"], row["limit"], row["std"]) == (

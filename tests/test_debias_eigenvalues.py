@@ -6,8 +6,7 @@ import sympy
 
 import spikesym as ss
 from benchmarks.study_rank import BULKS, counts
-from spikesym.formulas import estimators as f
-from spikesym.formulas import symbols as s
+from spikesym.formulas import estimators as f, symbols as s
 from spikesym.formulas.functions import evaluate_floats
 from spikesym.inference.estimate import Estimate
 from spikesym.inference.estimators import debias_pca, sample_moments

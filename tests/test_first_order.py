@@ -65,7 +65,7 @@ def test_wishart_spike_parameters(reference):
 
 @pytest.mark.parametrize(("spikes", "y"), [((9.0, 4.0), 0.5), ((1e6, 2.6), 2.0)])
 def test_pauls_white_bulk_closed_forms(spikes, y):
-    """Paul, "Asymptotics of sample eigenstructure for a large dimensional spiked covariance model"."""
+    # Paul, "Asymptotics of sample eigenstructure for a large dimensional spiked covariance model".
     model = ss.CovariancePCA(ss.Population.from_spikes(spikes), y=y)
     for i, (own, other) in enumerate([spikes, spikes[::-1]]):
         slope = 1 - y / (own - 1) ** 2

@@ -169,7 +169,8 @@ def test_bad_arguments_name_the_cause(call, cause):
 def test_a_first_result_loads_no_heavy_library():
     code = (
         "import sys, spikesym as ss; ss.L2(5.0, 0.5, ss.Uniform(1, 2));"
-        "ss.CovariancePCA(ss.Population.from_spikes([5], p=50), n=100).overlap(0).limiting_variance;"
+        "model = ss.CovariancePCA(ss.Population.from_spikes([5], p=50), n=100);"
+        "model.overlap(0).limiting_variance;"
         "print({'scipy', 'matplotlib', 'pandas', 'sklearn', 'joblib'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -23,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--bulk",
         default="white",
-        help=f"{BULK_HELP}; parameters may be symbols; or H, to pass atoms and weights in each call",
+        help=f"{BULK_HELP}, whose parameters may be symbols; or H, for atoms given in each call",
     )
     parser.add_argument(
         "--language", default="c", help="c (the default), python, r, octave, matlab or latex"

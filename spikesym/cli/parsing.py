@@ -15,7 +15,7 @@ from spikesym.spectra.numbers import as_expression, input_bits
 MAX_LENGTH = 10_000
 _MAX_POWER_BITS = 10_000
 
-_OPERATORS = {
+_OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
     ast.Mult: operator.mul,

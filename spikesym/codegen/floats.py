@@ -6,8 +6,9 @@ from typing import Any
 import sympy
 
 from spikesym.codegen.program import Program
-from spikesym.spectra.base import AtanhTail, Spectrum
+from spikesym.spectra.base import Spectrum
 from spikesym.spectra.numbers import binary
+from spikesym.spectra.recipe import AtanhTail
 
 # Compilers recurse once for each term of a sum.
 _LONGEST_SUM = 32

@@ -25,7 +25,7 @@ from spikesym.spectra.numbers import (
 )
 
 # Temporaries of this many doubles stay in the cache.
-_BLOCK = 8192
+_BLOCK = 16_000
 _PLAIN_NUMBERS = (float, int, np.float64)
 
 
@@ -129,7 +129,7 @@ class Kernel(_Generated):
             else:
                 flat[i] = (array if array.size == size else np.broadcast_to(array, shape)).ravel()
         results = [np.empty(size, dtype) for _ in self._expressions]
-        total = 0.0
+        undefined = False
         with np.errstate(all="ignore"):
             for start in range(0, size, _BLOCK):
                 block = slice(start, start + _BLOCK)
@@ -139,8 +139,7 @@ class Kernel(_Generated):
                     results, self._on_arrays(*inputs, *self._bound), strict=True
                 ):
                     result[block] = part
-                    total += np.add.reduce(part, axis=None)
-        undefined = not np.isfinite(total) and not all(np.isfinite(r).all() for r in results)
+                    undefined = undefined or not np.isfinite(part).all()
         return [result.reshape(shape)[()] for result in results], undefined
 
 
@@ -173,7 +172,7 @@ class PreciseKernel(_Generated):
         return self.to_digits(values, self.dps)
 
     def at_current_precision(self, *values: Any) -> Any:
-        """One unchecked evaluation, on mpmath numbers, of a single expression with no hidden inputs."""
+        """One unchecked evaluation on mpmath numbers, for an expression with no hidden inputs."""
         return self._parts[0][0](*values)[0]
 
     def to_digits(self, values: Sequence[Any], dps: int) -> Any:

@@ -9,8 +9,9 @@ import sympy
 from spikesym.codegen.floats import lower_to_floats
 from spikesym.codegen.program import Program, inline_recipe
 from spikesym.codegen.python import NumPyWriter, as_floats, load, load_for_scalars
-from spikesym.spectra.base import Orders, Recipe, Spectrum, as_spectrum, to_float
+from spikesym.spectra.base import Orders, Spectrum, as_spectrum, to_float
 from spikesym.spectra.mixture import Mixture
+from spikesym.spectra.recipe import Recipe
 
 Moments = Callable[[Any], Sequence[Any]]
 

@@ -15,7 +15,7 @@ _IDENTIFIER = re.compile(r"[A-Za-z][A-Za-z0-9_]*")
 
 
 def identifier(name: str) -> str:
-    """An ASCII identifier that recalls the name. Nothing else of a user's name reaches the source."""
+    """An ASCII identifier that recalls the name. No more of a user's name reaches the source."""
     spelled = "".join(
         unicodedata.name(c).rpartition(" ")[2].lower() if "α" <= c <= "ω" else c for c in name
     )

@@ -1,4 +1,4 @@
-"""An expression as a straight-line program: checked, with its bulk moments and common parts named."""
+"""An expression as a straight-line program: checked, with its moments and common parts named."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -6,9 +6,10 @@ from typing import Any
 
 import sympy
 
-from spikesym.spectra.base import AtanhTail, BulkMoment, GeneralSpectrum, Orders, Spectrum
+from spikesym.spectra.base import BulkMoment, GeneralSpectrum, Orders, Spectrum
 from spikesym.spectra.implicit import Implicit
 from spikesym.spectra.numbers import as_expression
+from spikesym.spectra.recipe import AtanhTail
 
 MAX_SUM_TERMS = 10_000
 
@@ -185,7 +186,7 @@ def _hidden_constants(
         else:
             raise ValueError(
                 f"cannot generate code for the {type(node).__name__} node in the expression: "
-                f"{str(node):.80}; evaluate it first, or give its symbols numerical values"
+                f"{node!s:.80}; evaluate it first, or give its symbols numerical values"
             )
     return hidden
 
@@ -202,7 +203,7 @@ def _name_moments(
         for node in sorted(nodes, key=lambda node: (*node.args[2:], str(node))):
             if not node.args[1].has(BulkMoment):
                 groups.setdefault(node.args[:2], []).append(node)
-        names = {}
+        names: dict[BulkMoment, sympy.Expr] = {}
         for (H, z), members in groups.items():
             orders = tuple((int(node.args[2]), int(node.args[3])) for node in members)
             if inline and H.recipe(orders) is not None:

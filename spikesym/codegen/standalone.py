@@ -8,8 +8,7 @@ from typing import Any, ClassVar
 import sympy
 from sympy.printing.c import C99CodePrinter
 from sympy.printing.octave import OctaveCodePrinter
-from sympy.printing.rcode import RCodePrinter
-from sympy.printing.rcode import reserved_words as r_reserved_words
+from sympy.printing.rcode import RCodePrinter, reserved_words as r_reserved_words
 
 from spikesym.codegen.floats import lower_to_floats
 from spikesym.codegen.printing import FloatWriter
@@ -51,8 +50,8 @@ class _Standalone(FloatWriter):
         for symbol, H in program.bound.items():
             if not isinstance(H, Discrete) or len(H.table()[0]) > MAX_EMBEDDED_ATOMS:
                 raise ValueError(
-                    f"cannot export the BulkMoment node of this {type(H).__name__}: it has no closed "
-                    f"form, or over {MAX_EMBEDDED_ATOMS:,} atoms; export the formula for a "
+                    f"cannot export the BulkMoment node of this {type(H).__name__}: it has no "
+                    f"closed form, or over {MAX_EMBEDDED_ATOMS:,} atoms; export the formula for a "
                     "GeneralSpectrum, and pass atoms and weights when you call it"
                 )
             for name, column in zip(self.parts(symbol).values(), H.table(), strict=False):

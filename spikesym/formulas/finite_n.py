@@ -1,7 +1,9 @@
 """Terms of relative order 1/n. They are this project's calculations, supported by simulation.
 
 The sample spike solves x = α + X(x)/√n + b(x)/n, where b = −g ∂h/∂x is the mean of the bulk's
-resolvent trace for real Gaussian entries. Then λ = φ(x), and the overlap is L0(x)/(1 − X′/√n − b′/n).
+resolvent trace for real Gaussian entries. Then λ = φ(x), and the overlap is
+L0(x)/(1 − X′/√n − b′/n).
+
 The shifts below are n times the means of their second-order expansions. Throughout, `size` is v·Rv
 (α for PCA, σ for denoising), so that g = size² and Var X = 2gh; `scatter` is n Var x.
 """

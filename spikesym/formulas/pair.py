@@ -6,7 +6,7 @@ import sympy
 
 
 def radius_variance(first: Any, second: Any, cross: Any) -> sympy.Expr:
-    """Var √(ξ² + η²) for centred Gaussians with variances `first` and `second`, covariance `cross`."""
+    """Var √(ξ² + η²) for centred Gaussians with these two variances and this covariance."""
     if cross != 0:
         radical = sympy.sqrt((first - second) ** 2 + 4 * cross**2)
         first, second = (first + second - radical) / 2, (first + second + radical) / 2

@@ -83,7 +83,7 @@ def h_excess_between(first: Point, second: Point) -> Any:
 
 
 def h_excess_between_close(first: Point, second: Point) -> Any:
-    """The same by Hermite's rule for the mean of φ′, which does not cancel; its error is O(gap⁶)."""
+    """The same by Hermite's rule for the mean of φ′, which errs by O(gap⁶) but is stable."""
     gap = second.alpha - first.alpha
     slope_excess = (
         -(first.h_excess * first.phi_prime + second.h_excess * second.phi_prime) / 2

@@ -102,7 +102,7 @@ def _in_floats(formula: sympy.Expr, alpha: np.ndarray, y: np.ndarray, H: Spectru
 
 
 def mark_undefined(values: Any, alpha: np.ndarray, H: Spectrum, other_cause: str = "") -> Any:
-    """NaN in the support and wherever a value is not finite, with one warning for all the causes."""
+    """NaN in the support and wherever a value is not finite, with one warning for all causes."""
     alpha = np.broadcast_to(alpha, np.shape(values))
     inside = (alpha.imag == 0) & H.covers(alpha.real)
     not_finite = ~np.isfinite(alpha)

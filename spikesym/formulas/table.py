@@ -7,8 +7,7 @@ from typing import Any
 
 import sympy
 
-from spikesym.formulas import fluctuations, rule
-from spikesym.formulas import symbols as s
+from spikesym.formulas import fluctuations, rule, symbols as s
 from spikesym.formulas.placeholders import Placeholders
 from spikesym.formulas.spike_functions import expression
 from spikesym.spectra.base import GeneralSpectrum, Spectrum, as_spectrum
@@ -57,7 +56,7 @@ class _Vector:
 
 @dataclass(frozen=True)
 class _Operator:
-    """Maps a vector by `images`, or else puts `prefix` on its name. It stands for its transpose too."""
+    """Maps a vector by `images`, or else puts `prefix` on its name. So does its `T`."""
 
     images: dict[str, _Vector]
     prefix: str = ""

@@ -16,7 +16,5 @@ _sum_of_roots = lam + c * (1 - y)
 _rho = sympy.sqrt(lam - _LOW_EDGE) * sympy.sqrt(lam - _HIGH_EDGE)
 PHI_INVERSE = (_sum_of_roots + _rho) / 2
 # Near λ = 0 the two terms cancel, and the other root of the quadratic gives the same value.
-PHI_INVERSE_IN_FLOATS = sympy.Piecewise(
-    (2 * lam * c / (_sum_of_roots - _rho), _sum_of_roots * (lam - _HIGH_EDGE) < 0),
-    (PHI_INVERSE, True),
-)
+_below = 2 * lam * c / (_sum_of_roots - _rho), _sum_of_roots * (lam - _HIGH_EDGE) < 0
+STABLE_FORMS = {PHI_INVERSE: sympy.Piecewise(_below, (PHI_INVERSE, True))}

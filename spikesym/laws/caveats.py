@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from spikesym.laws.finite import NEAR, TIED, WINDOW, FiniteLaws
+from spikesym.laws.finite import FiniteLaws
 from spikesym.laws.first_order import FirstOrder, Target
+from spikesym.laws.surroundings import TIED, WINDOW
 
 
 def no_separation(laws: FirstOrder, i: int) -> str:
@@ -11,9 +12,9 @@ def no_separation(laws: FirstOrder, i: int) -> str:
     if not laws.is_exact:
         spike, slope = f"{spike:.6g}", f"{slope:.3g}"
     return (
-        f"spike {i} ({spike}) does not separate from the bulk: it is at or below the threshold, with "
-        f"φ′ = {slope}, so it has a limit but no variance or Gaussian law; use .limit, fewer spikes "
-        "or a larger n"
+        f"spike {i} ({spike}) does not separate from the bulk: it is at or below the threshold, "
+        f"with φ′ = {slope}, so it has a limit but no variance or Gaussian law; use .limit, fewer "
+        "spikes or a larger n"
     )
 
 
@@ -22,11 +23,11 @@ def caveats(finite: FiniteLaws, target: Target, first_order: bool) -> tuple[str,
     laws, indices = finite.laws, target.indices
     if stuck := [i for i in indices if not laws.separates(i)]:
         return tuple(no_separation(laws, i) + "." for i in stuck)
-    # A de-biased loading divides by an estimate of φ′, and so feels the transition from farther off.
+    # A de-biased loading divides by an estimate of φ′, so it feels the transition farther off.
     window = WINDOW / 2 if target.debiased and target.kind == "loading" else WINDOW
     reasons = [
-        f"Spike {i} is within the phase transition's n^(-1/3) window (φ′ = {laws.slope(i):.2f}), so "
-        "its law is unreliable at this n; simulate it instead."
+        f"Spike {i} is within the phase transition's n^(-1/3) window (φ′ = {laws.slope(i):.2f}), "
+        "so its law is unreliable at this n; simulate it instead."
         for i in indices
         if finite.nonlinearity(i) > window
     ]
@@ -47,6 +48,6 @@ def caveats(finite: FiniteLaws, target: Target, first_order: bool) -> tuple[str,
                 f"{fact} so the data cannot identify its eigenvector, and this law is mostly their "
                 f"mixing; projection({joint}, direction) is well determined."
             )
-    if not first_order and finite.gaps(indices[0])[list(indices)].max() >= NEAR:
+    if not first_order and len(indices) > 1 and finite.is_spread_out(target):
         reasons.append("These spikes are not nearly tied, so the variance is only first order.")
     return tuple(reasons)

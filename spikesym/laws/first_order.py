@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import sympy
+from numpy.typing import ArrayLike
 
 from spikesym.formulas import fluctuations, rule
 from spikesym.formulas.fluctuations import Frame
@@ -76,7 +77,7 @@ class FirstOrder:
             return (slope.evalf(30) if slope.is_number else slope).is_positive is not False
         return bool(slope > 0)
 
-    def vector(self, i: int | Sequence[int]) -> np.ndarray:
+    def vector(self, i: ArrayLike) -> np.ndarray:
         return self.geometry.vectors[:, np.atleast_1d(i)]
 
     def frame(
@@ -143,7 +144,8 @@ class FirstOrder:
         return joined if self.normalized else joined[:3]
 
     def _eigenspaces(self, indices: tuple[int, ...]) -> list[tuple[int, ...]]:
-        spikes, merged = self.geometry.spikes, []
+        spikes = self.geometry.spikes
+        merged: list[tuple[int, ...]] = []
         for group in dict.fromkeys(self.geometry.groups[i] for i in indices):
             if (
                 merged

@@ -48,7 +48,8 @@ class _Root(Implicit):
     def on_floats(cls, *args: Any) -> Any:
         *values, H = args
         if _is_white(H):
-            return _white_kernel(cls).quietly(*values, to_float(H.args[0]))
+            kernel = _white_kernel(cls.white_symbols, cls.white_form)
+            return kernel.quietly(*values, to_float(H.args[0]))
         *points, ratios = np.broadcast_arrays(*values)
         results = np.full(ratios.shape, np.nan)
         for ratio in np.unique(values[-1]):
@@ -100,9 +101,8 @@ def _is_white(H: Spectrum) -> bool:
 
 
 @functools.cache
-def _white_kernel(root: type[_Root]) -> Kernel:
-    formula = white.PHI_INVERSE_IN_FLOATS if root is PhiInverse else root.white_form
-    return Kernel([*root.white_symbols, white.c], formula)
+def _white_kernel(arguments: tuple[sympy.Symbol, ...], formula: sympy.Expr) -> Kernel:
+    return Kernel([*arguments, white.c], white.STABLE_FORMS.get(formula, formula))
 
 
 def _real_floats(values: Any, name: str) -> np.ndarray:

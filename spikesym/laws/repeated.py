@@ -72,7 +72,7 @@ def _by_integration(first: Ordered, second: Ordered, arithmetic: Any) -> Any:
         np.linalg.eigvalsh(symmetric_matrices(points, item.size))[:, -1 - item.position]
         for points, item in zip(draws, (first, second), strict=True)
     ]
-    value = float(np.cov(*values, bias=True)[0, 1])
+    value = float(np.cov(np.array(values), bias=True)[0, 1])
     return unit * (sympy.Float(value, 4) if isinstance(unit, sympy.Expr) else value)
 
 

@@ -15,8 +15,8 @@ from spikesym.spectra.base import Spectrum, to_float
 from spikesym.spectra.numbers import binary, input_bits, to_digits, to_mpmath
 
 SAMPLE_SUPPORT = (
-    "lam is inside the support of the sample spectrum, where no spike's eigenvalue goes; it must lie "
-    "above that spectrum, below it or in one of its gaps"
+    "lam is inside the support of the sample spectrum, where no spike's eigenvalue goes; it must "
+    "lie above that spectrum, below it or in one of its gaps"
 )
 
 
@@ -101,7 +101,7 @@ def _newton(start: float, y: sympy.Expr, H: Spectrum, equation: sympy.Symbol, le
 def _critical_near(start: float, y: sympy.Expr, H: Spectrum) -> Any:
     if not H.covers(start):
         return _newton(start, y, H, symbols.phi_prime, sympy.S.Zero)
-    # φ′ stays positive up to the bulk's edge, as far as floats can tell. Check that, and step off it.
+    # As far as floats can tell, φ′ stays positive up to the bulk's edge. Check that beside it.
     wall = min(
         (end for pair in H.exact_support() for end in pair), key=lambda end: abs(end - start)
     )

@@ -92,7 +92,7 @@ class Model:
         return self._directed("projection", indices, unit_column(self._column(direction)), False)
 
     def loading(self, index: int, direction: Any, *, debiased: bool = False) -> Statistic:
-        """a·ẑ, with ẑ signed to agree with v; or, if `debiased`, its rescaling that estimates a·v."""
+        """a·ẑ, with ẑ signed to agree with v; or, if `debiased`, its rescaling to estimate a·v."""
         indices = (self._simple(index, "a loading"),)
         return self._directed("loading", indices, self._column(direction), debiased)
 

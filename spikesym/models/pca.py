@@ -10,8 +10,8 @@ from spikesym.models.base import Model
 from spikesym.populations.checks import whole_number
 from spikesym.populations.entries import Entries, as_entries
 from spikesym.populations.exact import in_decimals
-from spikesym.populations.surds import tidy
 from spikesym.populations.population import Population
+from spikesym.populations.surds import tidy
 from spikesym.spectra.base import GeneralSpectrum, Spectrum, to_float
 from spikesym.spectra.numbers import as_positive, as_real
 
@@ -19,8 +19,8 @@ from spikesym.spectra.numbers import as_positive, as_real
 class _PCA(Model):
     """n observations of known mean zero. Subtracting the sample mean turns n into n − 1.
 
-    `entries` is a law's name or a scipy.stats distribution, and is Gaussian by default. A model given
-    only `excess_kurtosis`, or only `y`, has laws but cannot be simulated.
+    `entries` is a law's name or a scipy.stats distribution, and is Gaussian by default. A model
+    given only `excess_kurtosis`, or only `y`, has laws but cannot be simulated.
     """
 
     standardize: ClassVar[bool]

@@ -6,8 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from spikesym.codegen.kernel import lambdify
-from spikesym.formulas import debiasing as wigner
-from spikesym.formulas import estimators as pca
+from spikesym.formulas import debiasing as wigner, estimators as pca
 from spikesym.formulas.symbols import L0, alpha
 from spikesym.inference.estimators import debias_pca
 from spikesym.inference.symmetric_estimators import debias_wigner

@@ -6,8 +6,7 @@ import numpy as np
 
 from spikesym.codegen.kernel import lambdify
 from spikesym.formulas.routes import WHITE
-from spikesym.formulas.symbols import alpha, kappa
-from spikesym.formulas.symbols import y as ratio
+from spikesym.formulas.symbols import alpha, kappa, y as ratio
 from spikesym.laws.limits import critical_spike, eigenvalue_limit, overlap_limit
 from spikesym.models.pca import CovariancePCA
 from spikesym.plot.axes import given_or_new

@@ -58,8 +58,8 @@ def covariance_matrix(Sigma: Any) -> np.ndarray:
     p = len(matrix)
     if matrix.shape != (p, p):
         raise ValueError(
-            f"the covariance matrix must be square, but it is {p}×{matrix.shape[1]}; for data, take "
-            "their covariance first, or use DebiasedPCA"
+            f"the covariance matrix must be square, but it is {p}×{matrix.shape[1]}; for data, "
+            "take their covariance first, or use DebiasedPCA"
         )
     variances = matrix.diagonal()
     deviations = np.sqrt(np.maximum(variances, 1e-24 * abs(variances).max() or 1.0))
@@ -68,17 +68,17 @@ def covariance_matrix(Sigma: Any) -> np.ndarray:
     if asymmetry.max() > _ROUNDING:
         i, j = map(int, np.unravel_index(asymmetry.argmax(), (p, p)))
         raise ValueError(
-            f"the covariance matrix is not symmetric: entry ({i}, {j}) is {matrix[i, j]:.9g} and entry "
-            f"({j}, {i}) is {matrix[j, i]:.9g}; for a mixing matrix, use from_mixing"
+            f"the covariance matrix is not symmetric: entry ({i}, {j}) is {matrix[i, j]:.9g} and "
+            f"entry ({j}, {i}) is {matrix[j, i]:.9g}; for a mixing matrix, use from_mixing"
         )
     scaled[np.diag_indices(p)] += _ROUNDING * np.sqrt(p)
     try:
         np.linalg.cholesky(scaled)
     except np.linalg.LinAlgError:
         raise ValueError(
-            "the covariance matrix is indefinite, not positive semidefinite: its least eigenvalue is "
-            f"{np.linalg.eigvalsh(matrix)[0]:.3g}; give its entries more digits, or set its negative "
-            "eigenvalues to zero"
+            "the covariance matrix is indefinite, not positive semidefinite: its least eigenvalue "
+            f"is {np.linalg.eigvalsh(matrix)[0]:.3g}; give its entries more digits, or set its "
+            "negative eigenvalues to zero"
         ) from None
     return (matrix + matrix.T) / 2
 

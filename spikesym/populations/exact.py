@@ -63,15 +63,15 @@ class ExactGeometry(Geometry):
         self.R, self._mixing = ExactMatrix(self.field, R), G
 
     @functools.cached_property
-    def G(self) -> ExactMatrix:  # type: ignore[override]
+    def G(self) -> ExactMatrix:
         return ExactMatrix(self.field, self._mixing)
 
     @functools.cached_property
-    def G_squared(self) -> ExactMatrix:  # type: ignore[override]
+    def G_squared(self) -> ExactMatrix:
         return ExactMatrix(self.field, self.G.entries**2)
 
     @functools.cached_property
-    def R_squared(self) -> ExactMatrix:  # type: ignore[override]
+    def R_squared(self) -> ExactMatrix:
         return ExactMatrix(self.field, self.R.entries**2)
 
     def spike_operator(self, weights: dict[int, Any]) -> ExactMatrix:

@@ -49,15 +49,15 @@ class FactorGeometry(Geometry):
         return Structured((p, p + r), self._noise ** (power / 2), blocks)
 
     @functools.cached_property
-    def G(self) -> Structured:  # type: ignore[override]
+    def G(self) -> Structured:
         return self._mixing(1)
 
     @functools.cached_property
-    def G_squared(self) -> Structured:  # type: ignore[override]
+    def G_squared(self) -> Structured:
         return self._mixing(2)
 
     @functools.cached_property
-    def R_squared(self) -> Structured:  # type: ignore[override]
+    def R_squared(self) -> Structured:
         F, r = self._factors, len(self._factors)
         check_memory(
             4 * self.p * r**2, f"a correlation model with {r} factors", "use fewer factors"

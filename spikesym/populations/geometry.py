@@ -108,7 +108,7 @@ class DenseGeometry(Geometry):
         decomposition: tuple[np.ndarray, np.ndarray],
         ranks: tuple[int, ...],
     ):
-        """`mixing` makes G, which Gaussian laws never need; `decomposition` is in descending order."""
+        """`mixing` makes G, which Gaussian laws never need; the eigenvalues descend."""
         self.R, self._mixing, self.ranks, self.p = R, mixing, ranks, len(R)
         self.eigenvalues, self.eigenvectors = decomposition[0], fix_signs(decomposition[1])
         self.spikes = self.eigenvalues[list(ranks)]
@@ -118,15 +118,15 @@ class DenseGeometry(Geometry):
         reject_spikes_in_bulk(self.spikes, self._bulk_values, 1e-15 * self.eigenvalues[0])
 
     @functools.cached_property
-    def G(self) -> np.ndarray:  # type: ignore[override]
+    def G(self) -> np.ndarray:
         return self._mixing()
 
     @functools.cached_property
-    def G_squared(self) -> np.ndarray:  # type: ignore[override]
+    def G_squared(self) -> np.ndarray:
         return self.G**2
 
     @functools.cached_property
-    def R_squared(self) -> np.ndarray:  # type: ignore[override]
+    def R_squared(self) -> np.ndarray:
         return self.R**2
 
     @functools.cached_property
@@ -184,11 +184,11 @@ class DiagonalGeometry(Geometry):
         return vectors
 
     @functools.cached_property
-    def R(self) -> Structured:  # type: ignore[override]
+    def R(self) -> Structured:
         return Structured.square(self.mixing.variances())
 
     @functools.cached_property
-    def G(self) -> Structured:  # type: ignore[override]
+    def G(self) -> Structured:
         return Structured.square(np.sqrt(self.mixing.variances()))
 
     @functools.cached_property

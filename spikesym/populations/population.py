@@ -24,8 +24,8 @@ from spikesym.spectra.numbers import as_positive, as_real
 
 _WHITE = PointMass(1)
 _NO_CORRELATION_SPIKES = (
-    "a diagonal population has no correlation spikes, since its correlation matrix is the identity; "
-    "build it with from_block, from_factors or from_covariance"
+    "a diagonal population has no correlation spikes, since its correlation matrix is the "
+    "identity; build it with from_block, from_factors or from_covariance"
 )
 
 
@@ -45,8 +45,8 @@ class Population:
     ) -> "Population":
         """Γ is the symmetric square root of Σ.
 
-        The spikes are the top `n_spikes` eigenvalues of the matrix that a model analyses, or those at
-        the given `ranks`, counted from 0.
+        The spikes are the top `n_spikes` eigenvalues of the matrix that a model analyses, or those
+        at the given `ranks`, counted from 0.
         """
         _check_dense_size(np.shape(Sigma)[:1] * 2 if hasattr(Sigma, "shape") else ())
         matrix = checks.covariance_matrix(Sigma)
@@ -54,7 +54,7 @@ class Population:
 
     @staticmethod
     def from_mixing(Gamma: Any, n_spikes: int | None = None, *, ranks: Any = None) -> "Population":
-        """Any p×q matrix Γ. Unless the entries are Gaussian, the laws depend on Γ and not just ΓΓᵀ."""
+        """Any p×q matrix Γ. Unless the entries are Gaussian, the laws depend on more than ΓΓᵀ."""
         _check_dense_size(np.shape(Gamma) if hasattr(Gamma, "shape") else ())
         matrix = checks.float_array(Gamma, "the mixing matrix", 2)
         _check_dense_size(matrix.shape)
@@ -116,7 +116,7 @@ class Population:
             raise ValueError("the block's mixing matrix must be a non-empty matrix")
         if max(rows.shape) > MAX_BLOCK:
             raise ValueError(
-                f"an exact block is limited to {MAX_BLOCK} rows and columns; use from_mixing for more"
+                f"an exact block is limited to {MAX_BLOCK} rows and columns; use from_mixing"
             )
         block = sympy.Matrix([[as_real(x, "an entry of the block") for x in row] for row in rows])
         if len(block.free_symbols) > MAX_BLOCK_SYMBOLS:

@@ -94,7 +94,8 @@ class Surd:
 
     def expression(self) -> sympy.Expr:
         """A sum over the products of roots, with each coefficient factored if it is short."""
-        field, lowest, parts = self.field, self.reduced(), {}
+        field, lowest = self.field, self.reduced()
+        parts: dict[tuple[int, ...], dict[tuple[int, ...], Any]] = {}
         for monomial, coefficient in lowest.numerator.items():
             roots = tuple(n if i in field.radicands else 0 for i, n in enumerate(monomial))
             parts.setdefault(roots, {})[_RING.monomial_ldiv(monomial, roots)] = coefficient

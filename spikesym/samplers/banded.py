@@ -12,8 +12,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from spikesym._support import check_memory
-from spikesym.samplers import band as bands
-from spikesym.samplers import traces
+from spikesym.samplers import band as bands, traces
 from spikesym.samplers.problem import (
     Eigenpairs,
     Ensemble,

@@ -9,8 +9,9 @@ import mpmath
 import numpy as np
 import sympy
 
-from spikesym.spectra.base import Orders, Recipe, Spectrum, to_float
+from spikesym.spectra.base import Orders, Spectrum, to_float
 from spikesym.spectra.numbers import as_real, binary, to_mpmath
+from spikesym.spectra.recipe import Recipe
 
 # Up to this many atoms, a moment is written out term by term.
 MAX_WRITTEN_ATOMS = 32
@@ -22,6 +23,7 @@ class FloatTable(sympy.Atom):
     """Sorted distinct atoms and their weights, held as arrays inside a SymPy expression."""
 
     __slots__ = ("_digest", "atom_values", "weight_values")
+    _digest: bytes | None
 
     def __new__(cls, atoms: np.ndarray, weights: np.ndarray) -> "FloatTable":
         table = super().__new__(cls)
@@ -147,7 +149,7 @@ class PointMass(Discrete):
     """All of the bulk at one value: white noise of that variance."""
 
     def __new__(cls, value: Any) -> "PointMass":
-        return Spectrum.__new__(cls, as_real(value, "the point mass's value"))
+        return sympy.Basic.__new__(cls, as_real(value, "the point mass's value"))
 
     @functools.cached_property
     def _pairs(self) -> list[tuple[sympy.Expr, sympy.Expr]]:

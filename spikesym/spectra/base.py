@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import mpmath
 import numpy as np
@@ -11,16 +11,9 @@ from numpy.typing import ArrayLike
 from sympy.core.symbol import Str
 
 from spikesym.spectra.numbers import as_expression, binary, input_bits, to_digits, to_mpmath
+from spikesym.spectra.recipe import Recipe, on_mpmath
 
 Orders = tuple[tuple[int, int], ...]
-
-
-class Recipe(NamedTuple):
-    """Bulk moments as straight-line arithmetic in which nothing cancels."""
-
-    inputs: tuple[sympy.Symbol, ...]  # z, then a symbol for each of the spectrum's `constants`
-    steps: tuple[tuple[sympy.Symbol, sympy.Expr], ...]
-    moments: tuple[sympy.Expr, ...]
 
 
 class Spectrum(sympy.Basic):
@@ -73,7 +66,7 @@ class Spectrum(sympy.Basic):
         if key not in self.cache:
             recipe = self.recipe(orders)
             assert recipe is not None
-            self.cache[key] = _mpmath_function(recipe), [to_mpmath(c) for c in self.constants]
+            self.cache[key] = on_mpmath(recipe), [to_mpmath(c) for c in self.constants]
         function, constants = self.cache[key]
         return function(z, *constants)
 
@@ -302,27 +295,6 @@ class BulkMoment(sympy.Function):
 
     def _pretty(self, printer: Any, **options: Any) -> Any:
         return printer._print(self._as_integral())
-
-
-class AtanhTail(sympy.Function):
-    """(atanh u − u)/u³, for |u| up to RADIUS."""
-
-    RADIUS = sympy.Rational(2, 5)
-
-    @staticmethod
-    def precise(u: Any) -> Any:
-        if abs(u) > 0.5:
-            return mpmath.nan
-        with mpmath.extraprec(4 - 2 * mpmath.mag(u)):
-            return (mpmath.atanh(u) - u) / u**3
-
-
-@functools.cache
-def _mpmath_function(recipe: Recipe) -> Callable[..., Sequence[Any]]:
-    modules = [{"AtanhTail": AtanhTail.precise}, "mpmath"]
-    return sympy.lambdify(
-        recipe.inputs, list(recipe.moments), modules, cse=lambda moments: (recipe.steps, moments)
-    )
 
 
 def mpmath_callable(symbol: sympy.Symbol, expr: sympy.Expr) -> Callable[[Any], Any]:

@@ -9,7 +9,7 @@ from spikesym.spectra.numbers import as_expression
 
 
 class Implicit(sympy.Function):
-    """Its last argument is a spectrum. It has `evalf`, and generated callables call back into it."""
+    """Its last argument is a spectrum. It has `evalf`, and generated callables call into it."""
 
     @classmethod
     def on_floats(cls, *args: Any) -> Any:

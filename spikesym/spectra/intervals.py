@@ -9,9 +9,10 @@ import sympy
 from sympy import Rational, log, sqrt
 
 from spikesym.spectra.atomic import PointMass
-from spikesym.spectra.base import Orders, Recipe, to_float
+from spikesym.spectra.base import Orders, to_float
 from spikesym.spectra.density import Continuous, checked_interval
 from spikesym.spectra.numbers import as_positive, as_real
+from spikesym.spectra.recipe import Recipe
 from spikesym.spectra.stable import beta_moment, beta_recipe
 
 
@@ -30,7 +31,7 @@ class BetaLike(Continuous):
         return self.edges[1] - self.edges[0]
 
     def first_moment(self, z: sympy.Symbol, rho: sympy.Symbol) -> sympy.Expr:
-        """∫ t/(z − t) dH, linear in ρ = √(z − a)√(z − b) or, for the uniform, log((z − a)/(z − b))."""
+        """∫ t/(z − t) dH, linear in ρ = √(z − a)√(z − b); for the uniform, in a logarithm."""
         raise NotImplementedError
 
     def density(self, t: sympy.Expr) -> sympy.Expr:

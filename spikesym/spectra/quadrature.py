@@ -96,7 +96,8 @@ class Panels:
         fit = np.linalg.inv(legendre.legvander(self.x, _NODES - 1))
         cuts = np.linspace(0, np.sqrt((high - low) / 2), 5)
         pending = [(side, *pair) for side in (1, -1) for pair in itertools.pairwise(cuts)]
-        done, size = [], 0.0
+        done: list[tuple[float, ...]] = []
+        size = 0.0
         while pending:
             side, a, b = pending.pop(0)
             if len(done) + len(pending) > MAX_BISECTIONS or b < 1e-130 * cuts[-1]:
@@ -125,7 +126,7 @@ class Panels:
 
     def cdf(self, t: np.ndarray) -> np.ndarray:
         t = t.clip(self.low, self.high)
-        lefts = self.edge + self.side * np.where(self.side > 0, self.start, self.stop) ** 2
+        lefts = self.edge + self.side * np.square(np.where(self.side > 0, self.start, self.stop))
         slots = (np.searchsorted(lefts, t, side="right") - 1).clip(0)
         levels = np.empty(len(t))
         for i in np.flatnonzero(np.bincount(slots)):

@@ -13,7 +13,8 @@ import math
 import sympy
 from sympy import Rational
 
-from spikesym.spectra.base import AtanhTail, Orders, Recipe
+from spikesym.spectra.base import Orders
+from spikesym.spectra.recipe import AtanhTail, Recipe
 
 _z, _low, _high, _width, _anchor, _scale = _INPUTS = sympy.symbols("z a b width anchor scale")
 _inverse, _ratio, _q, _damp, _step = sympy.symbols("inverse ratio q damp step")

@@ -1,0 +1,79 @@
+"""The weight that a sample eigenvector loses to directions outside its cluster.
+
+The loss is a sum of squared loadings. If C is their limiting covariance, its mean is tr C/n, and
+their scatter gives it a variance of 2‖C‖²/n². L0 and the first-order variance count only the
+Gaussian bulk's share of each.
+"""
+
+import numpy as np
+
+from spikesym.formulas import finite_n, fluctuations, rule
+from spikesym.laws.arithmetic import Batched
+from spikesym.laws.cluster import Cluster
+from spikesym.laws.distributions import skewed
+from spikesym.populations.structured import Identity
+
+
+class Leakage:
+    def __init__(self, cluster: Cluster):
+        self.around, at, rate = cluster.around, cluster.frame.at, cluster.around.rate
+        self.counted_loss = at.loss * self.around.laws.noise.share
+        square = finite_n.counted_leak_square(at, self.around.sizes[cluster.centre])
+        self.counted_scatter = 2 * square / rate
+        key, cache = ("leak", cluster.centre, cluster.members), self.around.laws.cache
+        if key not in cache:
+            cache[key] = self._loss_and_scatter(cluster)
+        self.loss, self.scatter = cache[key]
+
+    def _loss_and_scatter(self, cluster: Cluster) -> tuple[float, float]:
+        around, laws, at = self.around, self.around.laws, cluster.frame.at
+        if laws.arithmetic.kappa == 0 and not laws.normalized:  # C is diagonal in the eigenbasis
+            others = around.outside(cluster.members)
+            leaks = finite_n.spike_leak(at, around.sizes[cluster.centre], *others) / around.rate
+            return self.counted_loss + leaks.sum(), self.counted_scatter + 2 * leaks @ leaks
+        frame = laws.frame(cluster.centre, Identity(around.geometry.p), own=cluster.members)
+        loadings = fluctuations.tilt(frame, at.root_L0)
+        trace, square = rule.variance(loadings, Batched(laws.arithmetic.kappa)).norms()
+        return trace / around.rate, 2 * square / around.rate**2
+
+    def change_of_weight(
+        self,
+        j: int,
+        moved: np.ndarray,
+        by_level: np.ndarray,
+        by_slope: np.ndarray,
+        spare: np.ndarray,
+        debiased: bool,
+    ) -> np.ndarray:
+        """Spike j's weight on the cluster, less L0, from its two first-order parts.
+
+        `by_level` follows the eigenvalue, which has `moved`, and de-biasing removes it. `by_slope`
+        is the scatter of the loadings on the bulk. `spare` is independent standard normal noise.
+        """
+        around, at, loss = self.around, self.around.laws.point(j), self.loss
+        extra_loss, extra = loss - self.counted_loss, max(self.scatter - self.counted_scatter, 0)
+        # Normalization can remove most of the loss, and each part of the variance goes with it.
+        kept = finite_n.kept_level(loss / self.counted_loss if extra_loss < 0 else 1)
+        by_level = (kept - debiased) * by_level
+        if self.scatter < self.counted_scatter:
+            by_slope = by_slope * np.sqrt(max(self.scatter, 0) / self.counted_scatter)
+        change = by_level + by_slope
+        mean = change.mean() - extra_loss
+        if not debiased:
+            noise = around.laws.noise
+            bend = finite_n.overlap_curvature(
+                at, around.sizes[j], around.scatter(j), noise.growth(at.alpha)
+            )
+            mean += kept * bend * around.damping(j) / around.rate + at.loss * (1 - noise.share)
+        # Both parts are steeper where the eigenvalue falls toward the bulk.
+        steep = 1 / np.clip(1 + moved * finite_n.inverse_distance(at) * around.damping(j), 0.5, 2)
+        first = np.var(by_level * steep + by_slope * steep**2)
+        if not (first + extra > 0 and loss > 0):
+            return np.full(len(change), mean)
+        # Each part of the loss is a sum of squares, so its third cumulant is about a gamma law's.
+        loss = max(loss, self.counted_loss) if debiased else loss
+        third = 2 * first**2 / loss + (2 * extra**2 / extra_loss if extra_loss > 0 else 0)
+        deviation = np.sqrt(first + extra)
+        skewness = min(max(third / deviation**3, 2 * deviation / loss), np.sqrt(8))
+        scores = change.mean() - change + np.sqrt(extra) * spare
+        return mean - deviation * skewed(scores / scores.std(), skewness)
