@@ -72,7 +72,7 @@ class Search:
         reps, width, p = len(scales), len(self.start), self.start.shape[1]
         basis, images = np.empty((reps, 0, operator.q)), np.empty((reps, 0, p))
         gram = np.zeros((reps, 0, 0))
-        latest, size, next_check = self.start, 0, self.count + 2 * width
+        latest, size, next_check = self.start, 0, 3 * self.count
         if self.jitter:
             lengths = np.linalg.norm(latest, axis=1, keepdims=True)
             latest = latest + lengths * rng.standard_normal((reps, width, p)) / math.sqrt(p)
