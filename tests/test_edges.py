@@ -8,8 +8,8 @@ import sympy
 from numpy.testing import assert_allclose
 
 import spikesym as ss
-from spikesym.laws.atom_tree import AtomTree
 from spikesym.laws.edges import separating_interval, separating_intervals
+from spikesym.spectra.atom_tree import AtomTree
 
 INF = np.inf
 

@@ -9,7 +9,7 @@ import sympy
 from spikesym.codegen.moments import array_moments
 from spikesym.formulas import symbols
 from spikesym.formulas.spike_functions import DEFINITIONS, MOMENTS, in_moments
-from spikesym.laws.atom_tree import AtomTree
+from spikesym.spectra.atom_tree import AtomTree
 from spikesym.spectra.atomic import Discrete, atom_sums
 from spikesym.spectra.base import Orders, Spectrum
 
