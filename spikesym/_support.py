@@ -8,6 +8,7 @@ from types import ModuleType
 import numpy as np
 
 MEMORY_LIMIT = 4 * 2**30
+LARGEST_SCALE = 1e50
 _PACKAGE_FOLDER = os.path.dirname(__file__) + os.sep
 
 
@@ -32,6 +33,15 @@ def check_memory(n_floats: float, what: str, advice: str) -> None:
         raise ValueError(
             f"{what} needs {8 * n_floats / 2**30:,.1f} GiB of memory, and the limit is "
             f"{MEMORY_LIMIT // 2**30} GiB; {advice}"
+        )
+
+
+def check_scale(size: float, what: str) -> None:
+    """Refuse units in which fourth powers would overflow or underflow."""
+    if size and not 1 / LARGEST_SCALE <= size <= LARGEST_SCALE:
+        raise ValueError(
+            f"{what} has size {size:.3g}, and floats are limited to sizes from "
+            f"{1 / LARGEST_SCALE:g} to {LARGEST_SCALE:g}; change its units, or use dps="
         )
 
 

@@ -61,7 +61,7 @@ def test_limits_shows_progress_and_explains_doubtful_laws(capsys):
 def test_limits_of_a_limit_population_and_of_denoising(capsys):
     row = json.loads(output(capsys, "limits --spikes 3 --y 1/2 --json"))["statistics"][0]
     assert (row["limit"], row["limiting_variance"], row["mean"]) == (3.75, 15.75, None)
-    row = json.loads(output(capsys, "limits --model denoising --spikes 60 -40 --n 400 --json"))[
+    row = json.loads(output(capsys, "limits --model denoising --spikes 60 -4e1 --n 400 --json"))[
         "statistics"
     ][2]
     assert row["limit"] == -50
@@ -99,6 +99,8 @@ def test_export(capsys, formula, bulk, arguments, expected):
         (["export", "__import__('os').system('touch hacked')"], "may hold only"),
         (["export", "phi", "--bulk", "open('hacked', 'w')"], "calls open"),
         (["export", "alpha.__class__"], "may hold only"),
+        (["export", "phi_inverse"], "is a function"),
+        (["export", "exp(exp(exp(10)))"], "too large"),
         (["export", "9^9^9^9"], "too large"),
         (["export", "1e999999999"], "exponent"),
         (["export", "(" * 500], "cannot be read"),

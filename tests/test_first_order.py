@@ -218,9 +218,11 @@ def test_a_joint_projection_is_continuous_as_the_gap_closes(gap):
     assert variance([5 * (1 + gap), 5]) == pytest.approx(variance([5, 5]), rel=gap + 1e-5)
 
 
-def test_a_variance_that_all_but_cancels_keeps_its_digits():
-    model = ss.CovariancePCA(ss.Population.from_spikes([1e12], p=51), n=100, entries="rademacher")
-    assert model.eigenvalue(0).limiting_variance == close(2 * 0.5)
+@pytest.mark.parametrize("spike", [3e3, 3e7, 1e11, 1e12])
+def test_a_variance_that_all_but_cancels_keeps_its_digits(spike):
+    model = ss.CovariancePCA(ss.Population.from_spikes([spike], p=51), n=100, entries="rademacher")
+    expected = (spike / (spike - 1)) ** 2 * (1 - 0.5 / (spike - 1) ** 2)
+    assert model.eigenvalue(0).limiting_variance == close(expected, 1e-13)
 
 
 def test_spikes_below_the_bulk_in_a_gap_and_under_the_threshold():

@@ -174,3 +174,19 @@ def test_a_first_result_loads_no_heavy_library():
         "print({'scipy', 'matplotlib', 'pandas', 'sklearn', 'joblib'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_series_and_limits_of_bulk_moments():
+    series = sympy.series(ss.phi(alpha, y, ss.Semicircle(2, 1)), alpha, sympy.oo, 2).removeO()
+    assert series == alpha + 2 * y + 17 * y / (4 * alpha)
+    assert sympy.limit(ss.L0(alpha, y, ss.GeneralSpectrum()), alpha, sympy.oo) == 1
+    H = ss.Uniform(1, 2)
+    slope = sympy.series(ss.L0(alpha, HALF, H), alpha, 5, 2).removeO().diff(alpha)
+    assert float(slope) == pytest.approx(ss.L0_prime(5, 0.5, H))
+
+
+def test_what_would_be_wrong_in_floats_is_refused():
+    with pytest.raises(ValueError, match=r"spikesym\.lambdify"):
+        sympy.lambdify(alpha, ss.phi(alpha, 1, ss.Uniform(1, 2)))
+    with pytest.raises(ValueError, match="change its units"):
+        ss.L2(5e80, 0.5, ss.MarchenkoPastur(0.25, 1e80))

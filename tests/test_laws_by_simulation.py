@@ -163,3 +163,18 @@ def test_unreliable_laws_say_so():
     clear = ss.CovariancePCA(P.from_spikes([20, 5], p=150), n=300)
     for s in (tied.eigenvalue(0), tied.projection([0, 1], np.ones(200)), clear.overlap(1)):
         assert s.caveats == ()
+
+
+def test_where_the_first_order_vanishes_the_other_spikes_push_is_the_whole_law():
+    model = ss.CovariancePCA(P.from_spikes([400, 100], p=20), n=500, entries="rademacher")
+    s = model.eigenvalue(0)
+    assert_laws_hold([s, model.eigenvalue(1), model.overlap(0)], 15_000, "auto")
+    assert s.variance > 100 * s.limiting_variance / 500
+
+
+def test_eigenvalues_stay_in_their_range_at_small_n():
+    s = ss.CovariancePCA(P.from_spikes([50], p=20), n=5).eigenvalue(0)
+    assert_laws_hold([s], 10_000, "auto")
+    assert s.interval(0.999)[0] > 0
+    pair = ss.CorrelationPCA(P.from_covariance([[1, 0.9], [0.9, 1]], 1), n=10)
+    assert pair.eigenvalue(0).interval(0.999)[1] < 2

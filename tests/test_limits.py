@@ -64,6 +64,10 @@ def test_a_density_that_vanishes_fast_has_its_edge_as_threshold():
     t = sympy.Symbol("t")
     H = ss.Density((2 - t) ** 4, (t, 1, 2))
     assert ss.critical_spike(0.05, H) == 2
+    assert ss.L2(2 + 1e-9, 0.05, H) == pytest.approx(
+        float(ss.L2(2 + 1e-9, 0.05, H, dps=13)), rel=1e-10
+    )
+    assert float(ss.critical_spike(0.05, H, dps=15)) == pytest.approx(2, rel=1e-15)
     assert ss.overlap_limit(2.0001, 0.05, H) > 0.5
 
 
@@ -117,3 +121,9 @@ def test_limits_need_a_covariance():
         ss.eigenvalue_limit(5, 1, ss.Semicircle(0, 2))
     with pytest.warns(RuntimeWarning, match="negative"):
         assert np.isnan(ss.overlap_limit(-3, 1))
+
+
+def test_the_threshold_can_be_differentiated():
+    slope = ss.critical_spike(y, TWO_ATOMS).diff(y).subs(y, Rational(1, 2))
+    low, high = ss.critical_spike([0.4999, 0.5001], TWO_ATOMS)
+    assert float(slope) == pytest.approx((high - low) / 2e-4, rel=1e-7)

@@ -179,3 +179,30 @@ def test_symbolic_parameters_can_be_substituted_and_differentiated():
 def test_bad_spectra_name_the_cause(build, cause):
     with pytest.raises(ValueError, match=cause):
         build()
+
+
+def test_a_tiny_integral_is_not_taken_for_zero():
+    with mpmath.workdps(40):
+        expected = (mpmath.erfc(20) + mpmath.erfc(40)) / 2
+    assert (
+        relative_error(ss.Discrete([1, 2]).integrate(1 - sympy.erf(20 * t), 20), expected) < 1e-20
+    )
+    assert ss.Uniform(-1, 1).integrate(t) == 0
+    noisy = ss.Uniform(0, 1).integrate(lambda x: mpmath.exp(x / 10**20) - 1, 15)
+    assert relative_error(noisy, "5e-21") < 1e-15
+
+
+def test_a_histogram_as_a_density():
+    steps = sympy.Piecewise((1, t < Rational(3, 2)), (3, t < Rational(7, 4)), (2, True))
+    parts = [ss.Uniform(1, "3/2"), ss.Uniform("3/2", "7/4"), ss.Uniform("7/4", 2)]
+    H, mixed = ss.Density(steps, (t, 1, 2)), ss.Mixture(parts, [2, 3, 2])
+    assert ss.L2(2.5, 0.1, H) == pytest.approx(ss.L2(2.5, 0.1, mixed), rel=1e-12)
+    assert relative_error(H.stieltjes(3, 30), mixed.stieltjes(3, 30)) < 2e-30
+
+
+def test_long_tables_have_fast_sums_that_agree_with_the_plain_ones():
+    H = ss.Discrete(np.r_[0, np.geomspace(1e-3, 1, 998), 1e3])
+    spikes = np.r_[np.geomspace(1.1, 900, 150), np.geomspace(1.1e3, 1e12, 150)]
+    assert ss.L2(spikes, 1e-3, H) == pytest.approx([ss.L2(a, 1e-3, H) for a in spikes], rel=1e-12)
+    for z in (1 + 1e-9j, 5e-4, -1e30):
+        assert relative_error(H.stieltjes(z), H.integrate(lambda x, z=z: 1 / (x - z))) < 1e-50

@@ -109,6 +109,7 @@ def test_symbolic_spikes_agree_with_floats_without_integrate_or_simplify(bulk, m
     [
         ([[2, r, 0], [3, 0, 1]], 1, ss.CovariancePCA),
         ([[2, r, 0], [3, 0, 1]], 1, ss.CorrelationPCA),
+        ([[1, 0], [sympy.cos(r), sympy.sin(r)]], 1, ss.CorrelationPCA),
         ([[3, 1], [0, 2]], 2, ss.CovariancePCA),
         ([[2, 1, 0, 0], [2, 0, r, 0], [2, 0, 0, r]], 1, ss.CorrelationPCA),
         ([[3, 1, 0], [2, 0, 1], [4, 1, 2]], 1, ss.CorrelationPCA),
@@ -128,6 +129,22 @@ def test_a_block_is_the_limit_of_finite_populations(mixing, n_spikes, model_type
 
     # Extrapolation removes the terms in 1/n.
     assert exact == pytest.approx(2 * finite(400) - finite(200), rel=3e-4, abs=1e-4)
+
+
+def test_many_symbolic_spikes_give_a_term_for_each():
+    first, *others = spikes = sympy.symbols("a:12", positive=True)
+    s = ss.CovariancePCA(ss.Population.from_spikes(spikes), y=y).loading(
+        0, [0] + [1] * 11, debiased=True
+    )
+    expected = first * sum(a / (first - a) ** 2 for a in others) / (1 - y / (first - 1) ** 2)
+    assert s.limiting_variance == expected
+
+
+def test_a_closed_form_that_would_not_finish_is_refused(monkeypatch):
+    model = ss.CorrelationPCA(ss.Population.from_block([[2, r, 0], [3, 0, 1]]), y=y)
+    monkeypatch.setattr("spikesym.populations.surds.MAX_WORK", 500)
+    with pytest.raises(ValueError, match="too long"):
+        _ = model.projection(0, [1, 2]).limiting_variance
 
 
 def test_a_repeated_spike_in_symbols():

@@ -8,7 +8,9 @@ import numpy as np
 
 from spikesym.cli.numerals import is_quantity, is_text
 
-_IDENTIFIER = re.compile(r"(.*[ _.])?id|index|unnamed: 0|date|year|timestamp", re.IGNORECASE)
+_IDENTIFIER = re.compile(
+    r"(.*[ _.])?id|.*(?-i:[a-z]I)d|index|unnamed: 0|date|year|timestamp", re.IGNORECASE
+)
 _COUNTER = re.compile(r"time|t|day|week|month|period|sample|row|obs|no\.?|nr\.?|#", re.IGNORECASE)
 
 
@@ -113,9 +115,9 @@ def starts_with_header(values: np.ndarray, first: Row, square: bool) -> bool:
     return bool(sum(signs) > 1)
 
 
-def is_numeric_label(column: np.ndarray, name: str | None, position: int) -> bool:
+def is_numeric_label(values: np.ndarray, index: int, name: str | None, position: int) -> bool:
     """Whether a column of numbers labels the rows: an index, an identifier, a year or a date."""
-    blank_corner, name = name == "", name or ""
+    column, blank_corner, name = values[:, index], name == "", name or ""
     if _IDENTIFIER.fullmatch(name) and _is_whole(column).all():
         return True
     if position > 0:
@@ -132,7 +134,10 @@ def is_numeric_label(column: np.ndarray, name: str | None, position: int) -> boo
         return True
     if whole and len(column) > 4 and np.all(steps == 1):
         return True
-    if blank_corner or (ordered and len(column) > 9 and (whole or _is_even(steps))):
+    # Codes in no order, such as patients' numbers, would swamp the covariance matrix.
+    distinct = whole and len(np.unique(column)) == len(column)
+    codes = distinct and not _is_whole(values[:50, index + 1 :]).all(axis=0).any()
+    if blank_corner or (len(column) > 9 and (codes or (ordered and (whole or _is_even(steps))))):
         raise ValueError(
             f"the first column ({column[0]:.15g}, {column[1]:.15g}, …) may be an index or a "
             "date; pass --labels 1 if it labels the rows, or --labels none if it is data"

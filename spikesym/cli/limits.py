@@ -102,6 +102,8 @@ def _reject_unused(args: argparse.Namespace) -> None:
         raise ValueError("give --n, the number of observations; or --y, for the limit alone")
     if args.spikes and args.model != "denoising" and args.n is not None and args.p is None:
         raise ValueError("give --p, the number of variables, with --n")
+    if not 0 < args.level < 1:
+        raise ValueError(f"--level must be between 0 and 1, such as 0.95, not {args.level:g}")
     if args.reps is not None and not args.check:
         raise ValueError("--reps needs --check")
 

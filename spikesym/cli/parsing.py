@@ -23,7 +23,12 @@ _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.UAdd: operator.pos,
     ast.USub: operator.neg,
 }
-_ELEMENTARY = {"sqrt": sympy.sqrt, "exp": sympy.exp, "log": sympy.log, "abs": sympy.Abs}
+_ELEMENTARY: dict[str, Callable[..., Any]] = {
+    "sqrt": sympy.sqrt,
+    "exp": lambda x: _power(sympy.E, x),
+    "log": sympy.log,
+    "abs": sympy.Abs,
+}
 _VALUES = {"alpha": symbols.alpha, "y": symbols.y, "kappa": symbols.kappa, "pi": sympy.pi}
 _SPECTRA = {
     "point": "PointMass",
@@ -97,6 +102,10 @@ def _parse(
                 return as_expression(ast.get_source_segment(source, node), "a number")
             case ast.Name(id=name) if name in named:
                 return named[name]()
+            case ast.Name(id=name) if name.lower() in functions and len(name) > 1:
+                raise ValueError(
+                    f"{name} in {what} is a function; write {name}(...) with its arguments"
+                )
             case ast.Name(id=name):
                 return _VALUES.get(name, sympy.Symbol(name, real=True))
             case ast.List(elts=items) | ast.Tuple(elts=items):

@@ -177,7 +177,8 @@ class PreciseKernel(_Generated):
 
     def to_digits(self, values: Sequence[Any], dps: int) -> Any:
         if any(isinstance(value, list | tuple | np.ndarray) and np.ndim(value) for value in values):
-            outputs = [object] * len(self._parts)
+            is_matrix = isinstance(self.expr, sympy.MatrixBase)
+            outputs = [object] * (1 if is_matrix else len(self._parts))
             spectra = {i for i, is_spectrum in enumerate(self._is_spectrum) if is_spectrum}
             each = np.vectorize(
                 lambda *point: self.to_digits(point, dps), outputs, excluded=spectra
@@ -190,6 +191,8 @@ class PreciseKernel(_Generated):
             inputs = [*exact, *(b if b.is_number else b.xreplace(known) for b in bound)]
             compute = functools.partial(_run, function, inputs)
             results.append(to_digits(compute, dps, max(bits, *map(_bits, inputs), 0)))
+        if isinstance(self.expr, sympy.MatrixBase):
+            return np.array(results, object).reshape(self.expr.shape)
         return results[0] if self._single else tuple(results)
 
 

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 import sympy
 
+from spikesym._support import check_scale
 from spikesym.codegen.floats import lower_to_floats
 from spikesym.codegen.program import Program, inline_recipe
-from spikesym.codegen.python import NumPyWriter, as_floats, load, load_for_scalars
-from spikesym.spectra.base import Orders, Spectrum, as_spectrum, to_float
+from spikesym.codegen.python import NumPyWriter, load, load_for_scalars
+from spikesym.spectra.base import Orders, Spectrum, to_float
 from spikesym.spectra.mixture import Mixture
 from spikesym.spectra.recipe import Recipe
 
@@ -19,13 +20,8 @@ Moments = Callable[[Any], Sequence[Any]]
 _compiled: dict[Recipe, tuple[Callable[..., Any], ...]] = {}
 
 
-def float_moments(H: Spectrum, orders: Sequence[tuple[int, int]]) -> Moments:
-    """z ↦ M(j, k) for each order, at a real or complex array, with no check of the domain."""
-    moments = _moments(as_spectrum(H), tuple(orders), False)
-    return lambda z: tuple(moments(as_floats(z, "z")))
-
-
 def array_moments(H: Spectrum, z: Any, orders: Orders) -> Sequence[Any]:
+    """M(j, k) for each order, at a real or complex array, with no check of the domain."""
     return _moments(H, orders, False)(np.asarray(z))
 
 
@@ -37,7 +33,7 @@ def scalar_moments(H: Spectrum, z: float, orders: Orders) -> Sequence[float]:
 def _moments(H: Spectrum, orders: Orders, scalar: bool) -> Moments:
     key = "floats", orders, scalar
     if key not in H.cache:
-        H.require_numbers()
+        check_scale(float(np.abs(H.components).max()), "the bulk")
         H.cache[key] = _build(H, orders, scalar)
     return H.cache[key]
 

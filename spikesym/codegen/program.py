@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import sympy
 
 from spikesym.spectra.base import BulkMoment, GeneralSpectrum, Orders, Spectrum
@@ -119,7 +120,7 @@ def _symbols_in(expressions: Iterable[sympy.Basic]) -> list[sympy.Symbol]:
 
 
 def checked_arguments(args: Any) -> tuple[Any, ...]:
-    args = (args,) if isinstance(args, sympy.Symbol | Spectrum | str) else tuple(args)
+    args = (args,) if isinstance(args, str) or not np.iterable(args) else tuple(args)
     for arg in args:
         if not isinstance(arg, sympy.Symbol | GeneralSpectrum):
             raise ValueError(

@@ -132,7 +132,7 @@ def as_floats(value: Any, name: str) -> np.ndarray:
             raise TypeError
         array = np.asarray(value)
         return array.astype(complex if array.dtype.kind == "c" else float, copy=False)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         raise ValueError(
-            f"{name} must be a number or an array of numbers, not {value!r:.60}"
+            f"{name} must be a number or an array of numbers that fit in floats, not {value!r:.60}"
         ) from None

@@ -270,7 +270,7 @@ def export(args: Any, expr: Any, language: str = "c", name: str = "formula") -> 
     """
     if not isinstance(language, str) or language.lower() not in LANGUAGES:
         raise ValueError(f"language must be one of {', '.join(LANGUAGES)}, not {language!r}")
-    args = checked_arguments(args)
+    args, name = checked_arguments(args), name if isinstance(name, str) else f"<{name}>"
     if language.lower() == "latex":
         from spikesym.codegen.latex import equation
 

@@ -89,7 +89,7 @@ def inverse_distance(at: Point) -> Any:
 def skew_coefficient(at: Point, scatter: Any) -> Any:
     """The c for which W + c (W² − E W²), with W Gaussian, is skewed as a sample covariance is.
 
-    It is 1/3 for Gaussian entries. The slope in the kurtosis matches Laplace and exponential ones.
+    It matches the joint third cumulant of Wᵢᵢ, Wᵢⱼ and Wᵢⱼ, and is 1/3 for Gaussian entries.
     """
-    kurtosis = scatter / at.alpha**2 - 2 * (1 + at.h_excess)
-    return (1 + kurtosis / 6) / 3
+    classical = scatter / at.alpha**2 - 2 * at.h_excess
+    return classical / (2 * (classical + 1))

@@ -22,6 +22,12 @@ class Placeholders:
         self.via_L2: dict[sympy.Symbol, sympy.Expr] = {}
         self.kappa = kappa if kappa.is_number else self.function(kappa)
 
+    def times(self, first: sympy.Expr, second: sympy.Expr) -> sympy.Expr:
+        return first * second
+
+    def plus(self, first: sympy.Expr, second: sympy.Expr) -> sympy.Expr:
+        return first + second
+
     def function(self, value: sympy.Expr) -> sympy.Symbol:
         """A symbol by whose powers the result is collected."""
         symbol = sympy.Dummy(positive=True)

@@ -27,6 +27,9 @@ class Arithmetic(Protocol):
     def times(self, first: Any, second: Any) -> Any:
         """The entrywise product of two results of `dot`."""
 
+    def plus(self, first: Any, second: Any) -> Any:
+        """Their sum, which is zero if they cancel to rounding."""
+
     def h_excess(self, first: Point, second: Point) -> Any:
         """h − 1 between two different spikes."""
 
@@ -93,7 +96,7 @@ def term_covariance(s: X | D, t: X | D, arithmetic: Arithmetic) -> Any:
     else:  # a slope's two vectors are both its own spike's, so its pairing with another's is zero
         excess = weights * arithmetic.h_excess(s.at, t.at)
     # The classical part comes apart, since at κ = −2 it can cancel and leave only the excess.
-    return weights * (pairing + fourth) + excess * pairing
+    return weights * arithmetic.plus(pairing, fourth) + excess * pairing
 
 
 def covariance(first: Fluctuation, second: Fluctuation, arithmetic: Arithmetic) -> Any:

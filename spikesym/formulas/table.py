@@ -95,9 +95,6 @@ class _Abstract(Placeholders):
             product = _SINGLE_PRODUCTS.get(names, sympy.S.Zero)
         return left.scale * right.scale * product
 
-    def times(self, first: sympy.Expr, second: sympy.Expr) -> sympy.Expr:
-        return first * second
-
     def h_excess(self, first: Any, second: Any) -> sympy.Expr:
         raise AssertionError("the table is for one spike")
 

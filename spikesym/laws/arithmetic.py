@@ -1,5 +1,7 @@
 """The kinds of arithmetic in which the rule is run."""
 
+from collections import defaultdict
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -10,6 +12,7 @@ from spikesym.formulas.point import Point, h_excess_between, h_excess_between_cl
 from spikesym.populations.exact import FALLBACK_DIGITS, ExactGeometry
 from spikesym.populations.products import Products
 from spikesym.populations.structured import Structured
+from spikesym.populations.surds import Surd
 
 
 class Floats:
@@ -23,6 +26,12 @@ class Floats:
 
     def times(self, first: Any, second: Any) -> Any:
         return first * second
+
+    def plus(self, first: Any, second: Any) -> Any:
+        total = first + second
+        if isinstance(total, np.ndarray) and total.dtype == float:
+            total[np.abs(total) < 4e-15 * np.abs(first)] = 0
+        return total
 
     def h_excess(self, first: Point, second: Point) -> float:
         # The gap is small beside the distance to the bulk.
@@ -56,26 +65,31 @@ class Exact(Placeholders):
 
     def __init__(self, kappa: sympy.Expr, geometry: ExactGeometry):
         super().__init__(kappa, self._tidy)
-        self._field, self._is_rounded = geometry.field, geometry.is_rounded
+        self._geometry, self._field = geometry, geometry.field
         self._between: dict[frozenset[Point], sympy.Expr] = {}
         self._products: dict[tuple[int, int], tuple[sympy.Expr, Any, Any]] = {}
 
+    def _sums(self, terms: Iterable[Any]) -> list[Surd]:
+        """Their total; or, where each spike has its own axis, a total for each denominator."""
+        totals: dict[Any, Any] = defaultdict(int)
+        for term in (self._field.of(term).reduced() for term in terms):
+            totals[self._geometry.is_diagonal and frozenset(term.denominator.items())] += term
+        return [total.reduced() for total in totals.values()]
+
     def _tidy(self, coefficient: sympy.Expr) -> sympy.Expr:
-        value = self._field.tidy(coefficient)
-        return value.evalf(FALLBACK_DIGITS - 5) if self._is_rounded else value
+        value = sympy.Add(*map(self._field.tidy, self._sums(sympy.Add.make_args(coefficient))))
+        return value.evalf(FALLBACK_DIGITS - 5) if self._geometry.is_rounded else value
 
     def dot(self, left: np.ndarray, right: np.ndarray) -> sympy.Expr:
-        """A symbol for the product, which stays out of the way until the result is collected."""
+        """Symbols for the product, which stay out of the way until the result is collected."""
         pair = id(left), id(right)
         if pair not in self._products:
-            value = (self._field.array(left).T @ self._field.array(right)).item().reduced()
-            name = sympy.Dummy() if value.numerator else sympy.S.Zero
-            self._field.known[name] = value
-            self._products[pair] = name, left, right  # the arrays are kept, so that no id is reused
+            terms = (self._field.array(left) * self._field.array(right)).ravel()
+            names = {sympy.Dummy(): total for total in self._sums(terms) if total.numerator}
+            self._field.known.update(names)
+            # The arrays are kept, so that no id is used again.
+            self._products[pair] = sympy.Add(*names), left, right
         return self._products[pair][0]
-
-    def times(self, first: sympy.Expr, second: sympy.Expr) -> sympy.Expr:
-        return first * second
 
     def h_excess(self, first: Point, second: Point) -> sympy.Expr:
         pair = frozenset((first, second))

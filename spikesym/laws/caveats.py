@@ -19,10 +19,8 @@ def no_separation(laws: FirstOrder, i: int) -> str:
 
 
 def caveats(finite: FiniteLaws, target: Target, first_order: bool) -> tuple[str, ...]:
-    """For the first-order law, or for the law with the finite-n corrections."""
+    """For spikes that separate: on the first-order law, or on the one with the corrections."""
     laws, indices = finite.laws, target.indices
-    if stuck := [i for i in indices if not laws.separates(i)]:
-        return tuple(no_separation(laws, i) + "." for i in stuck)
     # A de-biased loading divides by an estimate of φ′, so it feels the transition farther off.
     window = WINDOW / 2 if target.debiased and target.kind == "loading" else WINDOW
     reasons = [

@@ -1,5 +1,6 @@
 """Nearby spikes as one small random matrix, whose entries' joint law comes from the rule."""
 
+import functools
 import itertools
 
 import numpy as np
@@ -24,6 +25,20 @@ class Cluster:
         self.frame = around.laws.frame(self.centre)
         self._rows, self._columns = np.array(self.members)[np.array(np.tril_indices(len(self)))]
 
+    @functools.cached_property
+    def restless(self) -> list[int]:
+        """Spikes outside whose push, a scaled χ², adds over 0.1% to the eigenvalue's variance.
+
+        That happens at small n, and at κ = −2, where the first-order variance all but vanishes.
+        """
+        around, at, i = self.around, self.frame.at, self.centre
+        others = np.delete(np.arange(len(around.spikes)), self.members)
+        pushes = (
+            finite_n.repulsion(at, around.sizes[i], *around.outside(self.members)) / at.phi_prime
+        )
+        shares = 2 * pushes**2 / around.rate
+        return others[shares > 1e-3 * around.scatter(i)].tolist()
+
     def __len__(self) -> int:
         return len(self.members)
 
@@ -41,13 +56,19 @@ class Cluster:
         around, at = self.around, self.frame.at
         levels = (around.spikes[self._rows] + around.spikes[self._columns]) / 2
         entries = fluctuations.spike_matrix(self.frame, *self._vectors(), levels), len(levels)
-        triangles, *values = self._joint_points([entries, *others])
+        far = around.laws.vector(np.array(self.restless, int))
+        couplings = fluctuations.spike_matrix(self.frame, self.frame.v, far, at.alpha)
+        batches = [entries, (couplings if self.restless else [], len(self.restless)), *others]
+        triangles, couplings_drawn, *values = self._joint_points(batches)
         spikes, noise = around.spikes[list(self.members)], symmetric_matrices(triangles, len(self))
-        if around.laws.noise.growth(at.alpha) and not around.laws.normalized:
+        if around.laws.noise.is_covariance and not around.laws.normalized:
             # A sample covariance is skewed as a Wishart matrix is, which keeps a gap from closing.
             squares = noise / spikes @ noise
             skew = finite_n.skew_coefficient(at, around.scatter(self.centre))
             noise += skew * (squares - squares.mean(axis=0))
+        # The pushes' means are counted elsewhere.
+        pushes = couplings_drawn**2 @ (1 / (at.alpha - around.spikes[self.restless]))
+        noise += (pushes - pushes.mean())[:, None, None] * np.eye(len(self))
         return [np.diag(spikes - around.spikes[self.centre]) + noise, *values]
 
     def _joint_points(self, batches: list[Batch]) -> list[np.ndarray]:

@@ -1,4 +1,4 @@
-"""The two forms that a statistic's finite-n law takes."""
+"""The forms that a statistic's finite-n law takes."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -7,14 +7,26 @@ import numpy as np
 
 
 @dataclass(frozen=True)
-class Normal:
+class TwoMoments:
+    """The law with this mean and variance on its range: normal, gamma or beta."""
+
     mean: float
     variance: float
+    low: float = -np.inf
+    high: float = np.inf
 
     def ppf(self, q: np.ndarray) -> Any:
-        from scipy.special import ndtri
+        from scipy.special import betaincinv, gammaincinv, ndtri
 
-        return self.mean + np.sqrt(self.variance) * ndtri(q)
+        below, above = self.mean - self.low, self.high - self.mean
+        if not 0 < min(below, above) < 1e4 * np.sqrt(self.variance):
+            return np.clip(
+                self.mean + np.sqrt(self.variance) * ndtri(q).clip(-40, 40), self.low, self.high
+            )
+        if above == np.inf:
+            return self.low + gammaincinv(below**2 / self.variance, q) * self.variance / below
+        total = max(below * above / self.variance - 1, 1e-3) / (below + above)
+        return self.low + (below + above) * betaincinv(below * total, above * total, q)
 
 
 class Tabulated:
@@ -39,11 +51,14 @@ class Tabulated:
         return np.clip(self.centre + np.interp(scores, grid, table) + beyond, *self.bounds)
 
 
-def skewed(scores: np.ndarray, skewness: float) -> np.ndarray:
-    """Standard normal scores mapped, in order, to a standardized gamma law of this skewness."""
+def skewed(scores: np.ndarray, variance: float, third_cumulant: float) -> np.ndarray:
+    """Normal scores mapped, in order, to a centred gamma law, which is at most as skewed as χ²₁."""
     from scipy.special import gammaincinv, ndtr
 
-    if skewness > 1e-3:
+    def standardized(values: np.ndarray) -> np.ndarray:
+        return (values - values.mean()) / (values.std() or 1)
+
+    if variance > 0 and (skewness := min(third_cumulant / variance**1.5, np.sqrt(8))) > 1e-3:
         grid = np.linspace(-6, 6, 385)
-        scores = np.interp(scores, grid, gammaincinv(4 / skewness**2, ndtr(grid)))
-    return (scores - scores.mean()) / (scores.std() or 1)
+        scores = np.interp(standardized(scores), grid, gammaincinv(4 / skewness**2, ndtr(grid)))
+    return standardized(scores) * np.sqrt(variance)

@@ -13,7 +13,7 @@ import numpy as np
 from spikesym.formulas import finite_n, fluctuations
 from spikesym.laws.arithmetic import Batched
 from spikesym.laws.cluster import Cluster
-from spikesym.laws.distributions import Normal, Tabulated
+from spikesym.laws.distributions import Tabulated, TwoMoments
 from spikesym.laws.first_order import Target
 from spikesym.laws.gaussian import symmetric_matrices
 from spikesym.laws.leakage import Leakage
@@ -26,7 +26,7 @@ _row_dots = functools.partial(np.einsum, "ij,ij->i")
 class FiniteLaws(Surroundings):
     def law(
         self, target: Target, limit: float, limiting_variance: Callable[[], float]
-    ) -> Normal | Tabulated:
+    ) -> TwoMoments | Tabulated:
         """The law but for its `offset`. The limiting variance is asked for only if needed."""
         if target.kind == "eigenvalue":
             return self._eigenvalue(target, limit, limiting_variance)
@@ -38,7 +38,7 @@ class FiniteLaws(Surroundings):
             # Spikes far apart have no common matrix, but the means of their projections add up.
             parts = (Target("projection", group, target.direction) for group in groups)
             mean = limit + sum(self._vector_errors(part).mean() for part in parts)
-            return Normal(mean, limiting_variance() / self.rate)
+            return TwoMoments(mean, limiting_variance() / self.rate, 0.0, 1.0)
         errors = self._vector_errors(target)
         if len(groups) > 1:
             # One spike's view understates the spread of the smaller ones, which first order knows.
@@ -72,20 +72,23 @@ class FiniteLaws(Surroundings):
 
     def _eigenvalue(
         self, target: Target, limit: float, limiting_variance: Callable[[], float]
-    ) -> Normal | Tabulated:
+    ) -> TwoMoments | Tabulated:
         (i,), cluster = target.indices, Cluster(self, target.indices)
         frame, at = cluster.frame, cluster.frame.at
         shift, gain = self.push(i, cluster.members), self._gain(target)
         if not target.debiased:
             bend = finite_n.eigenvalue_curvature(at, self.sizes[i], self.scatter(i))
             shift += bend * self.damping(i) / self.rate + (self.laws.noise.share - 1) * at.bias
-        if len(cluster) == 1:
-            return Normal(limit + gain * shift, limiting_variance() / self.rate)
+        bounds = np.array([0.0, self.geometry.p if self.laws.normalized else np.inf])
+        bounds = bounds / at.phi - 1 if target.relative else bounds
+        low, high = bounds if self.laws.noise.is_covariance else (-np.inf, np.inf)
+        if len(cluster) == 1 and not cluster.restless:
+            return TwoMoments(limit + gain * shift, limiting_variance() / self.rate, low, high)
         bulk = [] if target.debiased else frame.D(frame.c_lambda, -at.phi)
         matrices, from_bulk = cluster.draw((bulk, 1))
         values = np.linalg.eigvalsh(matrices)[:, -1 - cluster.members.index(i)]
         errors = at.phi_prime * values + from_bulk[:, 0] + shift
-        return Tabulated(limit, gain * errors, -np.inf, np.inf)
+        return Tabulated(limit, gain * errors, low, high)
 
     def _vector_errors(self, target: Target) -> np.ndarray:
         """A sample vector is √weight × (an eigenvector w of the cluster's matrix + its tilt)."""

@@ -9,6 +9,7 @@ import numpy as np
 import sympy
 from numpy.typing import ArrayLike
 
+from spikesym._support import check_scale
 from spikesym.formulas import fluctuations, rule
 from spikesym.formulas.fluctuations import Frame
 from spikesym.formulas.point import Point
@@ -53,6 +54,8 @@ class FirstOrder:
             else Floats(kappa)
         )
         self.cache: dict[Any, Any] = {}
+        for spike in () if self.is_exact else self.geometry.spikes:
+            check_scale(abs(spike), "a spike")
 
     def point(self, i: int) -> Point:
         """The functions at a spike. Copies of a repeated spike share one object."""

@@ -1,8 +1,8 @@
 """The weight that a sample eigenvector loses to directions outside its cluster.
 
-The loss is a sum of squared loadings. If C is their limiting covariance, its mean is tr C/n, and
-their scatter gives it a variance of 2‖C‖²/n². L0 and the first-order variance count only the
-Gaussian bulk's share of each.
+The loss is a sum of squared loadings. If C is their limiting covariance, its first three cumulants
+are tr C/n, 2 tr C²/n² and 8 tr C³/n³. L0 and the first-order variance count only the Gaussian
+bulk's share of the first two.
 """
 
 import numpy as np
@@ -13,6 +13,12 @@ from spikesym.laws.cluster import Cluster
 from spikesym.laws.distributions import skewed
 from spikesym.populations.structured import Identity
 
+_POWERS, _CHI_SQUARED = np.array([1, 2, 3]), np.array([1, 2, 8])
+
+
+def _gamma_third_cumulant(mean: float, variance: float) -> float:
+    return 2 * variance**2 / mean if mean > 0 else 0.0
+
 
 class Leakage:
     def __init__(self, cluster: Cluster):
@@ -22,19 +28,21 @@ class Leakage:
         self.counted_scatter = 2 * square / rate
         key, cache = ("leak", cluster.centre, cluster.members), self.around.laws.cache
         if key not in cache:
-            cache[key] = self._loss_and_scatter(cluster)
-        self.loss, self.scatter = cache[key]
+            cache[key] = self._cumulants(cluster)
+        self.loss, self.scatter, self.third = cache[key]
 
-    def _loss_and_scatter(self, cluster: Cluster) -> tuple[float, float]:
+    def _cumulants(self, cluster: Cluster) -> np.ndarray:
         around, laws, at = self.around, self.around.laws, cluster.frame.at
         if laws.arithmetic.kappa == 0 and not laws.normalized:  # C is diagonal in the eigenbasis
             others = around.outside(cluster.members)
             leaks = finite_n.spike_leak(at, around.sizes[cluster.centre], *others) / around.rate
-            return self.counted_loss + leaks.sum(), self.counted_scatter + 2 * leaks @ leaks
+            counted = self.counted_loss, self.counted_scatter
+            from_spikes = np.sum(leaks[:, None] ** _POWERS, axis=0) * _CHI_SQUARED
+            return from_spikes + np.array([*counted, _gamma_third_cumulant(*counted)])
         frame = laws.frame(cluster.centre, Identity(around.geometry.p), own=cluster.members)
         loadings = fluctuations.tilt(frame, at.root_L0)
-        trace, square = rule.variance(loadings, Batched(laws.arithmetic.kappa)).norms()
-        return trace / around.rate, 2 * square / around.rate**2
+        traces = rule.variance(loadings, Batched(laws.arithmetic.kappa)).power_traces()
+        return traces * _CHI_SQUARED / float(around.rate) ** _POWERS
 
     def change_of_weight(
         self,
@@ -70,10 +78,11 @@ class Leakage:
         first = np.var(by_level * steep + by_slope * steep**2)
         if not (first + extra > 0 and loss > 0):
             return np.full(len(change), mean)
-        # Each part of the loss is a sum of squares, so its third cumulant is about a gamma law's.
-        loss = max(loss, self.counted_loss) if debiased else loss
-        third = 2 * first**2 / loss + (2 * extra**2 / extra_loss if extra_loss > 0 else 0)
-        deviation = np.sqrt(first + extra)
-        skewness = min(max(third / deviation**3, 2 * deviation / loss), np.sqrt(8))
-        scores = change.mean() - change + np.sqrt(extra) * spare
-        return mean - deviation * skewed(scores / scores.std(), skewness)
+        # The counted part is skewed about as a gamma law is, and the extra part has the rest.
+        loss = self.counted_loss if debiased else min(loss, self.counted_loss)
+        rest = self.third - _gamma_third_cumulant(
+            loss, min(self.scatter, self.counted_scatter, first)
+        )
+        third = _gamma_third_cumulant(loss, first) + (0 if extra else max(rest, 0))
+        losses = skewed(-change, first, third) + skewed(spare, extra, rest)
+        return mean - losses * np.sqrt((first + extra) / losses.var())

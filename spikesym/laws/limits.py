@@ -36,6 +36,16 @@ class _Root(Implicit):
     floats: ClassVar[Callable[..., Any]]
     digits: ClassVar[Callable[..., Any]]
 
+    equation: ClassVar[sympy.Symbol | None] = None  # the function that it gives a stated value
+
+    def _eval_derivative(self, symbol: sympy.Symbol) -> sympy.Expr | None:
+        *level, y, H = self.args
+        if self.equation is None or symbol in H.free_symbols:
+            return super()._eval_derivative(symbol)
+        x = sympy.Dummy()
+        excess = routes.exactly(self.equation, x, y, H) - sum(level)
+        return (-excess.diff(symbol) / excess.diff(x)).xreplace({x: self})
+
     @classmethod
     def eval(cls, *args: Any) -> Any:
         *values, H = args
@@ -72,6 +82,7 @@ class _Root(Implicit):
 class CriticalSpike(_Root):
     """The root of φ′ above the bulk."""
 
+    equation = symbols.phi_prime
     white_form, white_symbols = white.CRITICAL_SPIKE, (symbols.y,)
     floats, digits = staticmethod(roots.critical_floats), staticmethod(roots.critical_digits)
 
@@ -88,12 +99,7 @@ class PhiInverse(_Root):
 
     white_form, white_symbols = white.PHI_INVERSE, (white.lam, symbols.y)
     floats, digits = staticmethod(roots.inverse_floats), staticmethod(roots.inverse_digits)
-
-    def _eval_derivative(self, symbol: sympy.Symbol) -> sympy.Expr | None:
-        lam, y, H = self.args
-        if symbol in y.free_symbols | H.free_symbols:
-            return None
-        return lam.diff(symbol) / routes.exactly(symbols.phi_prime, self, y, H)
+    equation = symbols.phi
 
 
 def _is_white(H: Spectrum) -> bool:

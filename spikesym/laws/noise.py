@@ -20,6 +20,7 @@ class BulkNoise:
 
     # The share of the limit's bulk that the finite model has.
     share = 1.0
+    is_covariance = True
 
     def __init__(self, geometry: Geometry, y: Any, H: Spectrum | None):
         self.geometry, self.y, self.H = geometry, y, H
@@ -51,6 +52,8 @@ class BulkNoise:
 
 class WignerNoise:
     """Matrix denoising, where `strength` is σ²n."""
+
+    is_covariance = False
 
     def __init__(self, geometry: Geometry, strength: Any):
         self.geometry, self.strength = geometry, strength

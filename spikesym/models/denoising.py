@@ -76,7 +76,7 @@ class Denoising(Model):
     def _float_laws(self) -> FirstOrder:
         vectors, k = self._given_vectors, len(self._values)
         if vectors is None:
-            check_memory(4 * self.n * k, f"a model of size {self.n:,}", "give n as a SymPy symbol")
+            check_memory(16 * self.n * k, f"a model of size {self.n:,}", "give n as a SymPy symbol")
             vectors = np.zeros((self.n, k))
             vectors[self._axes, np.arange(k)] = 1
         sigma = to_float(self._sigma)
@@ -96,6 +96,11 @@ class Denoising(Model):
         direction = float_array(statistic.direction, "the direction", 1)
         column = np.pad(direction, (0, self.n - len(direction)))[:, None]
         return Target(statistic.kind, statistic.indices, column, debiased=statistic.debiased)
+
+    @property
+    def y(self) -> Any:
+        """The share of the eigenvalues that are in the bulk."""
+        return (self.n - len(self._values)) / self.n
 
     @property
     def bulk(self) -> Spectrum:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from spikesym.laws.distributions import Normal
+from spikesym.laws.distributions import TwoMoments
 from spikesym.models.statistics import Statistic, tail_levels
 
 
@@ -37,5 +37,5 @@ class Loadings:
         return np.sqrt(self.variance)
 
     def interval(self, level: float = 0.95) -> tuple[Any, Any]:
-        low, high = Normal(0.0, 1.0).ppf(tail_levels(level))
+        low, high = TwoMoments(0.0, 1.0).ppf(tail_levels(level))
         return self.mean + low * self.std, self.mean + high * self.std

@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import numbers
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from spikesym._support import warn
 from spikesym.laws import caveats
-from spikesym.laws.distributions import Normal, Tabulated
+from spikesym.laws.distributions import Tabulated, TwoMoments
 from spikesym.laws.first_order import Target
 from spikesym.models.term_table import TermTable
 
@@ -90,7 +91,9 @@ class Statistic:
         return TermTable(_covariances(self.model, self.model.laws.deltas(self.target)))
 
     def _caveats(self, first_order: bool) -> tuple[str, ...]:
-        finite = self.model.finite_laws
+        laws, finite = self.model.laws, self.model.finite_laws
+        if stuck := [i for i in self.indices if not laws.separates(i)]:
+            return tuple(f"The {caveats.no_separation(laws, i)}." for i in stuck)
         return () if finite is None else caveats.caveats(finite, self.target, first_order)
 
     @property
@@ -103,7 +106,7 @@ class Statistic:
             warn(f"{self.label}: {' '.join(reasons)}")
 
     @functools.cached_property
-    def _finite_law(self) -> Normal | Tabulated:
+    def _finite_law(self) -> TwoMoments | Tabulated:
         self._require_separation()
         finite = self.model.finite_laws
         if finite is None:
@@ -115,7 +118,7 @@ class Statistic:
         return finite.law(target, float(self.limit), lambda: float(self._limiting_variance))
 
     @property
-    def _law(self) -> Normal | Tabulated:
+    def _law(self) -> TwoMoments | Tabulated:
         law = self._finite_law
         self._warn(self.caveats)
         return law
@@ -151,7 +154,7 @@ class Statistic:
 
 
 def tail_levels(level: float) -> np.ndarray:
-    if not 0 < level < 1:
+    if not (isinstance(level, numbers.Real) and 0 < float(level) < 1):
         raise ValueError(f"an interval's level must be between 0 and 1, such as 0.95, not {level}")
     return np.array([1 - level, 1 + level]) / 2
 

@@ -50,9 +50,6 @@ def allowance(s: Statistic, correction: float) -> Allowance:
     variance += (3 + (100 if s.debiased else 12) * quadratic) * nu**2
     if s.kind != "eigenvalue":
         variance += 3.5 * tails**2 * (quadratic + corrected) / n
-    elif kappa < 0 and correction > 0:
-        # Light tails cancel most of the first order, and the correction is itself approximate.
-        variance += corrected / 2
     if variance >= 0.1:
         variance *= 2  # the next order matters too
     rounding = 2 * sys.float_info.epsilon * abs(s.mean) / s.std

@@ -49,6 +49,7 @@ class ExactGeometry(Geometry):
 
     # Whether its numbers are long fractions that stand for irrational ones.
     is_rounded = False
+    is_diagonal = True
 
     def __init__(
         self,
@@ -93,6 +94,8 @@ class ExactGeometry(Geometry):
 
 class BlockGeometry(ExactGeometry):
     """The top eigenpairs of GGᵀ. Only they must have a closed form; the rest stay implicit."""
+
+    is_diagonal = False
 
     def __init__(self, mixing: sympy.Matrix, n_spikes: int, standardize: bool):
         self.field, self._point = Surds(), _trial_point(mixing)
@@ -216,11 +219,12 @@ def _trial_point(mixing: sympy.Matrix) -> dict[sympy.Symbol, sympy.Rational]:
 
 def _minimal_polynomial(matrix: sympy.Matrix) -> tuple[list[sympy.Expr], list[sympy.Expr]]:
     """The coefficients of the minimal polynomial, and its roots that are rational or quadratic."""
-    # Radicals become symbols for the characteristic polynomial, which has none of its own.
+    # Radicals and functions become symbols for the characteristic polynomial.
     x = sympy.Dummy("x")
-    radicals = {
-        power: sympy.Dummy() for power in matrix.atoms(sympy.Pow) if not power.exp.is_Integer
-    }
+    roots_and_functions = (
+        p for p in matrix.atoms(sympy.Pow, sympy.Function) if not (p.is_Pow and p.exp.is_Integer)
+    )
+    radicals = {node: sympy.Dummy() for node in roots_and_functions}
     restore = {symbol: power for power, symbol in radicals.items()}
     domain_matrix = DomainMatrix.from_Matrix(matrix.xreplace(radicals))
     factors = []

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from spikesym._support import fix_signs
+from spikesym._support import check_memory, fix_signs
 from spikesym.populations.mixing import DiagonalMixing
 from spikesym.populations.structured import Structured
 from spikesym.spectra.atomic import Discrete, PointMass
@@ -179,6 +179,8 @@ class DiagonalGeometry(Geometry):
 
     @functools.cached_property
     def vectors(self) -> np.ndarray:  # type: ignore[override]
+        advice = "leave out p, for the limit"
+        check_memory(16 * self.p * len(self.spikes), f"a law with {self.p:,} variables", advice)
         vectors = np.zeros((self.p, len(self.spikes)))
         vectors[self._axes, np.arange(len(self.spikes))] = 1
         return vectors

@@ -1,4 +1,4 @@
-"""Sums of products of large matrices, of which only a diagonal or a norm is wanted."""
+"""Sums of products of large matrices, of which only a diagonal or traces are wanted."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -42,8 +42,8 @@ class Products:
     def diagonal(self) -> Any:
         return sum(matched_products(left, right) for left, right in self._factored())
 
-    def norms(self) -> tuple[float, float]:
-        """The trace and the squared Frobenius norm."""
+    def power_traces(self) -> np.ndarray:
+        """The traces of its first three powers."""
         dense: Any = 0
         diagonal: Any = 0
         blocks: dict[int, tuple[np.ndarray, np.ndarray]] = {}
@@ -71,23 +71,29 @@ class Products:
         matrix = Structured((size, size), diagonal + np.zeros(size), list(blocks.values()))
         if isinstance(dense, np.ndarray):
             dense += matrix.dense()
-            return float(np.trace(dense)), float(np.sum((dense + dense.T) ** 2) / 4)
-        main = matrix.main_diagonal()
-        return float(main.sum()), float(main @ main + _off_diagonal_square(matrix, main - diagonal))
+            dense = (dense + dense.T) / 2
+            return np.array(
+                [np.trace(dense), np.vdot(dense, dense), np.vdot(dense, dense.T @ dense)]
+            )
+        return _power_traces(matrix)
 
 
-def _off_diagonal_square(matrix: Structured, low_rank_diagonal: np.ndarray) -> float:
+def _power_traces(matrix: Structured) -> np.ndarray:
+    """Its symmetric part is diag(d) + UᵀJU, where U stacks the factors and J swaps their halves."""
+    d = matrix.diagonal
+    assert d is not None
+    low_rank = Structured(matrix.shape, None, matrix.blocks).main_diagonal()
+    traces = np.array([np.sum(d ** (k - 1) * (d + k * low_rank)) for k in (1, 2, 3)])
     if not matrix.blocks:
-        return 0.0
+        return traces
     factors = [factor for side in zip(*matrix.blocks, strict=True) for factor in side]
-    gram: Any = 0
-    for start in range(0, matrix.shape[0], _TILE):
+    grams: Any = 0
+    for start in range(0, len(d), _TILE):
         tile = np.concatenate([factor[:, start : start + _TILE] for factor in factors])
-        gram += tile @ tile.T
-    (left, cross), (_, right) = (np.hsplit(half, 2) for half in np.vsplit(gram, 2))
-    return (
-        np.sum(left * right) + np.sum(cross * cross.T)
-    ) / 2 - low_rank_diagonal @ low_rank_diagonal
+        grams += np.array([tile @ tile.T, tile * d[start : start + _TILE] @ tile.T])
+    plain, weighted = np.roll(grams, len(tile) // 2, axis=1) / 2
+    square = plain @ plain
+    return traces + [0, np.trace(square), np.sum((3 * weighted + square) * plain.T)]  # noqa: RUF005
 
 
 def matched_products(left: Any, right: Any) -> np.ndarray:

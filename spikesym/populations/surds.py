@@ -31,10 +31,10 @@ def _binary(method: Callable[["Surd", "Surd"], "Surd"]) -> Callable[["Surd", Any
 
 
 class Surd:
-    __slots__ = ("denominator", "field", "numerator")
+    __slots__ = ("denominator", "field", "is_reduced", "numerator")
 
     def __init__(self, field: "Surds", numerator: PolyElement, denominator: Counter | None = None):
-        self.field, self.numerator = field, numerator
+        self.field, self.numerator, self.is_reduced = field, numerator, False
         self.denominator = denominator if denominator and numerator else Counter()
 
     def _over(self, denominator: Counter) -> PolyElement:
@@ -43,11 +43,15 @@ class Surd:
 
     @_binary
     def __add__(self, other: "Surd") -> "Surd":
+        if not (self.numerator and other.numerator):
+            return self if self.numerator else other
         common = self.denominator | other.denominator
         return Surd(self.field, self._over(common) + other._over(common), common)
 
     @_binary
     def __mul__(self, other: "Surd") -> "Surd":
+        if not (self.numerator and other.numerator):
+            return other if self.numerator else self
         product = self.field.multiply(self.numerator, other.numerator)
         return Surd(self.field, product, self.denominator + other.denominator)._without_squares()
 
@@ -86,11 +90,15 @@ class Surd:
 
     def reduced(self) -> "Surd":
         """In lowest terms."""
+        if self.is_reduced or not self.denominator:
+            return self
         numerator, denominator = self.numerator, self.denominator.copy()
         for factor in self.denominator:
             while denominator[factor] and (quotient := self.field.divide(numerator, factor)):
                 numerator, denominator[factor] = quotient, denominator[factor] - 1
-        return Surd(self.field, numerator, +denominator)
+        lowest = Surd(self.field, numerator, +denominator)
+        lowest.is_reduced = True
+        return lowest
 
     def expression(self) -> sympy.Expr:
         """A sum over the products of roots, with each coefficient factored if it is short."""
@@ -150,6 +158,8 @@ class Surds:
         radicand = self.of(expr.base) if is_root else None
         if isinstance(expr, sympy.Abs) and expr.args[0].is_real:
             radicand = self.of(expr.args[0]) ** 2
+        elif isinstance(expr, sympy.sin):
+            radicand = 1 - self.of(sympy.cos(*expr.args)) ** 2
         if len(self.generators) == MAX_GENERATORS:
             raise ValueError(
                 f"an exact model is limited to {MAX_GENERATORS} symbols and square roots"

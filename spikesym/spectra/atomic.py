@@ -2,14 +2,18 @@
 
 import functools
 import hashlib
-from collections.abc import Callable, Sequence
+import itertools
+import operator
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import mpmath
 import numpy as np
 import sympy
 
+from spikesym.spectra.atom_tree import AtomTree
 from spikesym.spectra.base import Orders, Spectrum, to_float
+from spikesym.spectra.fixed_point import as_integers, table_moments
 from spikesym.spectra.numbers import as_real, binary, to_mpmath
 from spikesym.spectra.recipe import Recipe
 
@@ -49,6 +53,8 @@ class FloatTable(sympy.Atom):
 
 class Discrete(Spectrum):
     """Σ wᵢ δ(tᵢ). Atoms and weights are exact, symbolic or floats; the weights are normalized."""
+
+    needs_quadrature = False
 
     def __new__(cls, atoms: Any, weights: Any = None) -> "Discrete":
         if isinstance(atoms, FloatTable):
@@ -119,16 +125,25 @@ class Discrete(Spectrum):
         return *atoms, *(w / sum(weights) for w in weights)
 
     def float_sums(self, z: np.ndarray, orders: Orders) -> Sequence[np.ndarray]:
-        return atom_sums(z, *self.table(), orders)
+        atoms, weights = self.table()
+        if len(z) < 256 or len(atoms) < 256:
+            return atom_sums(z, atoms, weights, orders)
+        sums = {}
+        for j in {j for j, _ in orders}:
+            # With tʲ among the weights, a node's error is relative to its own share of the sum.
+            if ("tree", j) not in self.cache:
+                self.cache["tree", j] = AtomTree(atoms, weights * atoms**j)
+            powers = [k for i, k in orders if i == j]
+            rows = self.cache["tree", j].sums(z, functools.partial(_inverse_powers, max(powers)))
+            sums.update({(j, k): rows[k - 1] for k in powers})
+        return [sums[order] for order in orders]
 
     def _precise_pairs(self) -> tuple[list[Any], list[Any]]:
         if self._floats is None:
             return [to_mpmath(t) for t, _ in self._pairs], [to_mpmath(w) for _, w in self._pairs]
-        if "mpmath" not in self.cache:
-            columns = self._floats.atom_values, self._floats.weight_values
-            convert = mpmath.mp.convert  # exact for floats, whatever the precision
-            self.cache["mpmath"] = tuple(list(map(convert, c.tolist())) for c in columns)
-        return self.cache["mpmath"]
+        # Converting a float is exact, whatever the precision.
+        atoms, weights = self._floats.atom_values.tolist(), self._floats.weight_values.tolist()
+        return list(map(mpmath.mp.convert, atoms)), list(map(mpmath.mp.convert, weights))
 
     def _integrate(self, f: Callable[[Any], Any]) -> Any:
         atoms, weights = self._precise_pairs()
@@ -137,7 +152,13 @@ class Discrete(Spectrum):
     def precise_moments(self, z: Any, orders: Orders) -> Sequence[Any]:
         if self.recipe(orders) is not None:
             return super().precise_moments(z, orders)
-        return [self._integrate(lambda t, j=j, k=k: t**j / (z - t) ** k) for j, k in orders]  # type: ignore[misc]
+        if self._floats is not None:
+            if "integers" not in self.cache:
+                columns = self._floats.atom_values, self._floats.weight_values
+                self.cache["integers"] = tuple(map(as_integers, columns))
+            atoms, (weights, _) = self.cache["integers"]
+            return table_moments(z, atoms, weights, orders)
+        return self._moments_by_integration(z, orders)
 
     def _cdf(self, x: np.ndarray) -> np.ndarray:
         atoms, weights = self.table()
@@ -156,6 +177,10 @@ class PointMass(Discrete):
         return [(self.args[0], sympy.S.One)]
 
 
+def _inverse_powers(count: int, z: np.ndarray, t: np.ndarray) -> list[np.ndarray]:
+    return list(itertools.accumulate([1 / (z - t)] * count, operator.mul))
+
+
 def atom_sums(
     z: np.ndarray, atoms: np.ndarray, weights: np.ndarray, orders: Orders
 ) -> list[np.ndarray]:
@@ -167,9 +192,7 @@ def atom_sums(
         masses = {j: (w * t**j).astype(z.dtype, copy=False) for j in {j for j, _ in orders}}
         for top in range(0, len(z), height):
             rows = slice(top, top + height)
-            powers = [1 / (z[rows, None] - t)]
-            while len(powers) < max(k for _, k in orders):
-                powers.append(powers[-1] * powers[0])
+            powers = _inverse_powers(max(k for _, k in orders), z[rows, None], t)
             for total, (j, k) in zip(sums, orders, strict=True):
                 total[rows] += powers[k - 1] @ masses[j]
     return sums
@@ -190,7 +213,9 @@ def _unrolled_recipe(count: int, orders: Orders) -> Recipe:
 
 
 def as_sequence(values: Any, name: str) -> Any:
-    if isinstance(values, str) or not (np.iterable(values) or isinstance(values, sympy.MatrixBase)):
+    if isinstance(values, str | Mapping) or not (
+        np.iterable(values) or isinstance(values, sympy.MatrixBase)
+    ):
         raise ValueError(f"{name} must be a list, not {values!r:.60}")
     values = values if isinstance(values, np.ndarray) else list(values)
     if len(values) == 0:

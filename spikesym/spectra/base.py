@@ -25,6 +25,7 @@ class Spectrum(sympy.Basic):
 
     is_commutative = True
     is_general = False
+    needs_quadrature = True
 
     # A subclass gives these.
 
@@ -71,6 +72,12 @@ class Spectrum(sympy.Basic):
         return function(z, *constants)
 
     # The rest is inherited.
+
+    def _moments_by_integration(self, z: Any, orders: Orders) -> list[Any]:
+        def moment(j: int, k: int) -> Any:
+            return self._integrate(lambda t: t**j / (z - t) ** k)
+
+        return [moment(*order) for order in orders]
 
     @functools.cached_property
     def cache(self) -> dict[Any, Any]:
@@ -152,7 +159,12 @@ class Spectrum(sympy.Basic):
                 raise ValueError(f"the integrand must have one symbol, but it has {names}")
             bits = max(bits, input_bits(expr))
             f = mpmath_callable(next(iter(expr.free_symbols), sympy.Dummy()), expr)
-        return to_digits(lambda: self._integrate(f), dps, bits)
+        try:
+            return to_digits(lambda: self._integrate(f), dps, bits, self.needs_quadrature)
+        except TypeError as error:
+            raise ValueError(
+                f"f must take and return mpmath numbers, as mpmath.exp does: {error}"
+            ) from error
 
     def stieltjes(self, z: Any, dps: int = 50) -> Any:
         """∫ dH(t)/(t − z) to `dps` right digits; an expression if z or H has symbols."""
@@ -261,6 +273,38 @@ class BulkMoment(sympy.Function):
         if symbol in H.free_symbols:
             return self.doit().diff(symbol)
         return -k * BulkMoment(H, z, j, k + 1) * z.diff(symbol)
+
+    def _eval_nseries(self, x: sympy.Symbol, n: int, logx: Any, cdir: int = 0) -> sympy.Expr:
+        """Taylor's series about a finite z, and the series in H's raw moments about infinity."""
+        H, z, j, k = self.args
+        if x in H.free_symbols:
+            return self.doit().nseries(x, n=n, logx=logx, cdir=cdir)
+        centre = z.limit(x, 0)
+        step = 1 / z if centre.is_infinite else centre - z
+        order = step.leadterm(x)[1]
+        if not order.is_positive:
+            raise sympy.PoleError(f"cannot expand {self} in {x}")
+        terms = [
+            sympy.binomial(k + i - 1, i)
+            * step**i
+            * (H.raw_moment(j + i) * step**k if centre.is_infinite else H.moment(centre, j, k + i))
+            for i in range(max(int(n / order), 0) + 1)
+        ]
+        return sympy.Add(*terms).nseries(x, n=n, logx=logx, cdir=cdir) + sympy.O(x**n, x)
+
+    def _eval_as_leading_term(self, x: sympy.Symbol, logx: Any = None, cdir: int = 0) -> sympy.Expr:
+        for n in (1, 4, 16):
+            if (series := self._eval_nseries(x, n, logx, cdir).removeO()) != 0:
+                return series.as_leading_term(x, logx=logx, cdir=cdir)
+        raise sympy.PoleError(f"cannot expand {self} in {x}")
+
+    def _numpycode(self, printer: Any) -> str:
+        raise ValueError(
+            "SymPy cannot generate stable code for a bulk moment; use spikesym.lambdify or "
+            "spikesym.export"
+        )
+
+    _mpmathcode = _pythoncode = _lambdacode = _ccode = _numpycode
 
     def _eval_evalf(self, prec: int) -> sympy.Expr | None:
         H, z, j, k = self.args

@@ -1,6 +1,7 @@
 """Spectra with a density on one interval."""
 
 import functools
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -60,12 +61,26 @@ class Continuous(Spectrum):
 
         return element
 
+    @functools.cached_property
+    def _breakpoints(self) -> set[sympy.Expr]:
+        """The jumps and kinks that the density's form shows. Bisection finds any others, slowly."""
+        t, (low, high) = sympy.Dummy(real=True), self.exact.edges
+        density = self.exact.density(t)
+        switches = [relation.lhs - relation.rhs for relation in density.atoms(sympy.Rel)]
+        switches += [node.args[0] for node in density.atoms(sympy.Abs, sympy.Heaviside)]
+        roots = (-g.subs(t, 0) / g.diff(t) for g in switches if g.diff(t).is_number and g.has(t))
+        return {root for root in roots if low < root < high}
+
     def _integrate(self, f: Integrand) -> Any:
         low, high = self.exact.edges
         # The sweeps meet off centre, since integrands are often singular at a round number.
         width, share = to_mpmath(high - low), mpmath.mpf(29) / 61
         reaches = {1: mpmath.sqrt(width * share), -1: mpmath.sqrt(width * (1 - share))}
-        pieces = [(self._sweep(side, f), reach) for side, reach in reaches.items()]
+        pieces = []
+        for (side, reach), edge in zip(reaches.items(), (low, high), strict=True):
+            breaks = (mpmath.sqrt(to_mpmath(abs(t - edge))) for t in self._breakpoints)
+            cuts = [mpmath.mpf(0), *sorted(s for s in breaks if s < reach), reach]
+            pieces += [(self._sweep(side, f), a, b) for a, b in itertools.pairwise(cuts)]
         atom = self.exact.mass_at_zero
         return adaptive_integral(pieces) + (to_mpmath(atom) * f(mpmath.mpf(0)) if atom else 0)
 
@@ -139,7 +154,7 @@ class Density(Continuous):
         return super()._integrate(f) / self.cache[key]
 
     def precise_moments(self, z: Any, orders: Orders) -> Sequence[Any]:
-        return [self._integrate(lambda t, j=j, k=k: t**j / (z - t) ** k) for j, k in orders]  # type: ignore[misc]
+        return self._moments_by_integration(z, orders)
 
     def float_sums(self, z: np.ndarray, orders: Orders) -> Sequence[np.ndarray]:
         sums = np.full((len(orders), len(z)), np.nan, z.dtype)

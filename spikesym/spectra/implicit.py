@@ -32,4 +32,4 @@ class Implicit(sympy.Function):
         return sympy.Expr._from_mpmath(value, prec)
 
     def _eval_derivative(self, symbol: sympy.Symbol) -> sympy.Expr | None:
-        return None if symbol in self.free_symbols else sympy.S.Zero
+        raise ValueError(f"the {type(self).__name__} node has no derivative in {symbol}")

@@ -111,7 +111,7 @@ class BetaLike(Continuous):
 
     def precise_moments(self, z: Any, orders: Orders) -> Sequence[Any]:
         if self.tilt and not z:  # the recipe for j = 0 divides by z
-            return [self._integrate(lambda t, j=j, k=k: t**j / (-t) ** k) for j, k in orders]  # type: ignore[misc]
+            return self._moments_by_integration(z, orders)
         return super().precise_moments(z, orders)
 
 

@@ -13,6 +13,7 @@ import sympy
 
 MAX_DIGITS = 10_000
 _GUARD_BITS = 32
+_ZERO_BITS = 2000
 
 
 def as_expression(value: Any, name: str) -> sympy.Expr:
@@ -84,34 +85,45 @@ def check_digits(dps: Any) -> None:
         raise ValueError(f"dps must be a whole number from 1 to {MAX_DIGITS:,}, not {dps!r}")
 
 
-def to_digits(compute: Callable[[], Any], dps: int, least_bits: int = 0) -> Any:
+def to_digits(
+    compute: Callable[[], Any], dps: int, least_bits: int = 0, costly: bool = False
+) -> Any:
     """`compute()` at rising precision, until two runs share `dps` digits.
 
-    A value that only shrinks as the precision is quadrupled is rounding noise about a zero.
+    A value is zero if it still vanishes, or only shrinks, at four times the precision and at 600
+    digits. Where `compute` is `costly`, four times the precision will do for one that shrinks.
     """
     check_digits(dps)
     wanted = mpmath.libmp.dps_to_prec(dps)
-    start = max(wanted, least_bits) + _GUARD_BITS
-    previous = value = None
-    for bits in (start, start + _GUARD_BITS, 2 * start, 4 * start, 4 * start + 2 * _GUARD_BITS):
-        with mpmath.workprec(bits):
+    start = bits = max(wanted, least_bits) + _GUARD_BITS
+    unsettled = None  # the size of the last value that the next run did not confirm
+
+    def run(precision: int) -> Any:
+        with mpmath.workprec(precision):
             try:
-                previous, value = value, mpmath.mpmathify(compute())
+                return mpmath.mpmathify(compute())
             except ZeroDivisionError:
-                previous, value = None, mpmath.nan
-        if value and previous is not None and _agree(previous, value, wanted + 2):
+                return mpmath.nan
+
+    while True:
+        value = run(bits)
+        is_number = bool(value) and mpmath.isfinite(value)
+        if is_number and _agree(value, better := run(bits + _GUARD_BITS), wanted + 2):
             with mpmath.workprec(wanted + 4):
-                return +value
-        if bits == 4 * start and (not value or (previous and _is_noise(previous, value, start))):
-            return mpmath.mpf(0)
-    raise ValueError(
-        f"the value does not settle to {dps} digits: the formula is singular or undefined here"
-    )
+                return +better
+        has_history = unsettled is not None or mpmath.isnan(value)
+        if bits >= max(4 * start, 0 if costly and has_history else _ZERO_BITS):
+            # Noise shrinks by a bit for each bit of precision.
+            if not value or (
+                is_number and (unsettled is None or mpmath.mag(value) < unsettled - bits / 4)
+            ):
+                return mpmath.mpf(0)
+            raise ValueError(
+                f"the value does not settle to {dps} digits: the formula is singular, undefined or "
+                "too rough here"
+            )
+        unsettled, bits = mpmath.mag(value) if is_number else unsettled, 2 * bits
 
 
 def _agree(first: Any, second: Any, bits: int) -> bool:
     return mpmath.isfinite(second) and mpmath.mag(first - second) <= mpmath.mag(second) - bits
-
-
-def _is_noise(previous: Any, value: Any, bits: int) -> bool:
-    return mpmath.isfinite(previous) and mpmath.mag(value) < mpmath.mag(previous) - bits

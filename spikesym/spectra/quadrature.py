@@ -12,15 +12,15 @@ from numpy.polynomial import legendre
 
 from spikesym.spectra.base import Orders
 
-MAX_BISECTIONS = 3000
+MAX_BISECTIONS = 2000
 _NODES = 24
 
 
 Integrand = Callable[[Any], Any]
 
 
-def adaptive_integral(pieces: list[tuple[Integrand, Any]]) -> Any:
-    """The sum of ∫₀ᵇ f over the pairs (f, b), to nearly mpmath's current precision.
+def adaptive_integral(pieces: list[tuple[Integrand, Any, Any]]) -> Any:
+    """The sum of ∫ f over [a, b] for each (f, a, b), to nearly mpmath's current precision.
 
     `mpmath.quad` alone returns its best guess in silence, and its error estimate is absolute. Here
     a panel's error is its disagreement with its two halves, and the worst panel is bisected.
@@ -29,8 +29,8 @@ def adaptive_integral(pieces: list[tuple[Integrand, Any]]) -> Any:
     panels: list[tuple[Any, ...]] = []
 
     def add(f: Integrand, a: Any, b: Any, whole: Any, depth: int) -> None:
-        # A panel at zero that needs many bisections is singular there.
-        rule = _tanh_sinh if a == 0 and depth > 3 else _clenshaw_curtis
+        # A panel at zero that needs many bisections may be singular there, which two steps settle.
+        rule = _tanh_sinh if a == 0 and depth % 32 in (4, 5) else _clenshaw_curtis
         middle = (a + b) / 2
         left, right = rule(f, a, middle), _clenshaw_curtis(f, middle, b)
         error = abs(left + right - whole)
@@ -38,14 +38,18 @@ def adaptive_integral(pieces: list[tuple[Integrand, Any]]) -> Any:
             raise ValueError("the integrand is not finite on the support of H")
         heapq.heappush(panels, (-error, id(left), depth, f, a, middle, b, left, right))
 
-    for f, b in pieces:
-        add(f, 0, b, _clenshaw_curtis(f, 0, b), 0)
-    for _ in range(MAX_BISECTIONS):
+    for f, a, b in pieces:
+        add(f, a, b, _clenshaw_curtis(f, a, b), 0)
+    first_error = -mpmath.fsum(panel[0] for panel in panels)
+    for step in range(MAX_BISECTIONS):
         halves = [half for panel in panels for half in panel[-2:]]
-        if -mpmath.fsum(panel[0] for panel in panels) <= tolerance * mpmath.fsum(halves, True):
+        error = -mpmath.fsum(panel[0] for panel in panels)
+        if error <= tolerance * mpmath.fsum(halves, True):
             return mpmath.fsum(halves)
+        if step == 64 and error > first_error / 2**10 and max(panel[2] for panel in panels) < 12:
+            return mpmath.nan  # noise everywhere, which more precision may cure
         *_, depth, f, a, middle, b, left, right = heapq.heappop(panels)
-        if depth > (mpmath.mp.prec - 8 if a else 2 * mpmath.mp.prec):
+        if depth > mpmath.mp.prec - 8:
             break
         add(f, a, middle, left, depth + 1)
         add(f, middle, b, right, depth + 1)
@@ -56,15 +60,17 @@ def adaptive_integral(pieces: list[tuple[Integrand, Any]]) -> Any:
 
 
 def _tanh_sinh(f: Integrand, a: Any, b: Any) -> Any:
-    size = abs(f((a + b) / 2)) or 1
-    return mpmath.quad(lambda x: f(a + (b - a) * x) / size, [0, 1]) * size * (b - a)
+    """From a = 0. The power keeps the rule's truncation harmless at a strong singularity."""
+    size = abs(f(b / 2)) or 1
+    return mpmath.quad(lambda x: f(b * x**8) * x**7 / size, [0, 1]) * size * 8 * b
 
 
 def _clenshaw_curtis(f: Integrand, a: Any, b: Any) -> Any:
     """A closed rule, so that a kink cannot hide between the last node and the panel's end."""
     nodes, weights = _closed_rule(1 << (mpmath.mp.prec - 1).bit_length())
-    width = b - a
-    points = (a + width * x or mpmath.ldexp(width, -mpmath.mp.prec) for x in nodes)
+    # The ends are taken from just inside, since f may jump or be undefined there.
+    width, inward = b - a, mpmath.ldexp(b, 6 - mpmath.mp.prec)
+    points = [a + inward, *(a + width * x for x in nodes[1:-1]), b - inward]
     return mpmath.fdot(map(f, points), weights) * width
 
 
@@ -111,7 +117,14 @@ class Panels:
             probes = [(s, x) for s, x in ((a, -1), (b, 1)) if s]
             misfit = max(abs(mass_element(side, s) - legendre.legval(x, series)) for s, x in probes)
             error = max(np.abs(series[-3:]).max(), misfit / 20)
-            if error <= 4e-15 * values.max() or error * (b - a) <= 1e-16 * size:
+            # Beside an edge where the density thins out, a moment needs its relative accuracy.
+            if a == 0 and values[0] < 1e-9 * values.max() and b > 1e-9 * cuts[-1]:
+                pending += [(side, a, b / 3), (side, b / 3, b)]
+            elif (
+                error <= 4e-15 * values.max()
+                or error * (b - a) <= 1e-16 * size
+                or b - a <= 1e-15 * b
+            ):
                 done.append((side, a, b, *series))
             else:
                 pending += [(side, a, (a + b) / 2), (side, (a + b) / 2, b)]
