@@ -16,6 +16,8 @@ from spikesym.inference.symmetric import fit_spectrum
 
 N = 1600
 PAIRS = [(240, 120), (180, 120), (150, 120), (135, 120), (75, 60), (120, 120)]
+# Second spikes that pass the edge only now and then, where the threshold is 10.
+WEAK_N, WEAK_PAIRS = 100, [(60, 11), (60, 13), (60, 16)]
 TARGETS = ["spike", "own vector", "5° off it", "45° off it", "neighbour", "mixed", "in the bulk"]
 
 
@@ -46,6 +48,8 @@ class BandedDraw:
 def covered(spikes, index, n, rng):
     """Whether each of the TARGETS is in its interval, and whether the vector was identified."""
     fit = fit_spectrum(BandedDraw(spikes, n, rng), None, None, 1.0)
+    if fit.n_spikes <= index:
+        return [*[np.nan] * len(TARGETS), False]
     own, neighbour = np.eye(2, n)[[index, 1 - index]]
     bulk = np.concatenate([[0, 0], rng.standard_normal(n - 2)])
     bulk /= np.linalg.norm(bulk)
@@ -58,11 +62,17 @@ def covered(spikes, index, n, rng):
     return [*(low <= truth <= high for low, high, truth in ends), fit.identified[index]]
 
 
-def coverage(spikes, n, reps, rng):
-    """The shares of `covered`. The replicates take the two spikes in turn."""
+def coverage(spikes, n, reps, rng, indices=(0, 1)):
+    """The shares of `covered`, where the spike is found. Replicates take the `indices` in turn."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ReliabilityWarning)
-        return np.mean([covered(spikes, rep % 2, n, rng) for rep in range(reps)], axis=0)
+        turns = np.resize(indices, reps)
+        return np.nanmean([covered(spikes, index, n, rng) for index in turns], axis=0)
+
+
+def print_row(spikes, shares):
+    cells = " | ".join(f"{100 * share:.1f}" for share in shares)
+    print(f"| {spikes[0]}, {spikes[1]} | {cells} |", flush=True)
 
 
 def main(reps=1500):
@@ -70,8 +80,11 @@ def main(reps=1500):
     print(f"n = {N}, σ = 1, {reps} replicates: ± {100 * np.sqrt(0.95 * 0.05 / reps):.1f} points\n")
     print("| Spikes | " + " | ".join(TARGETS) + " | identified |\n" + "|---" * 9 + "|")
     for spikes in PAIRS:
-        shares = " | ".join(f"{100 * share:.1f}" for share in coverage(spikes, N, reps, rng))
-        print(f"| {spikes[0]}, {spikes[1]} | {shares} |", flush=True)
+        print_row(spikes, coverage(spikes, N, reps, rng))
+    rng = np.random.default_rng(1)
+    print(f"\nThe second spike alone, at n = {WEAK_N}:\n")
+    for spikes in WEAK_PAIRS:
+        print_row(spikes, coverage(spikes, WEAK_N, reps, rng, indices=[1]))
 
 
 if __name__ == "__main__":

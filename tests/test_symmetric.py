@@ -154,6 +154,13 @@ def test_tied_vectors_are_never_given_a_confident_error():
         assert fit.linear_form(0, vectors[:, 0]).std_error > 0.9
 
 
+def test_a_spike_that_noise_raised_past_the_edge_is_still_covered():
+    # Intervals that ignore the edge cover this spike less than half of the time.
+    *shares, found = coverage((60, 12), 100, 1000, np.random.default_rng(0), indices=[1])
+    assert 0.02 < found < 0.1
+    assert min(shares) > 0.88
+
+
 def test_intervals_for_many_tied_spikes_allow_for_their_repulsion():
     fits = [ss.debias_symmetric(noisy([100] * 6, n=60, seed=seed)[0]) for seed in range(100)]
     for index in (0, 5):

@@ -11,7 +11,7 @@ from spikesym._support import check_memory, fix_signs, warn
 from spikesym.codegen.kernel import lambdify
 from spikesym.formulas import debiasing as f
 from spikesym.inference.estimate import Estimate
-from spikesym.inference.symmetric_errors import BoundedError, FormError
+from spikesym.inference.symmetric_errors import BoundedError, FormError, SelectedError
 from spikesym.inference.symmetric_estimators import debias_wigner
 from spikesym.inference.symmetric_spectrum import (
     Tridiagonalization,
@@ -27,6 +27,8 @@ _angle_variance = lambdify([f.noise_variance, f.gap], f.ANGLE_VARIANCE)
 _TIE_CUTOFF = 7.43
 # The asymmetry that single precision leaves, relative to the largest entry.
 _ASYMMETRY = 1e-6
+# The deviations by which an eigenvalue must pass the edge to draw no warning.
+_WEAK_MARGIN = 3
 
 
 def debias_symmetric(
@@ -71,12 +73,10 @@ def fit_spectrum(
         )
     vectors = fix_signs(spectrum.vectors(order[:rank]))
     fit = SymmetricFit(eigenvalues, vectors, level, unit, rank if count is None else count)
-    # The overlap is dλ/dα, so this compares each margin with three deviations of λ.
-    weak = np.abs(fit.eigenvalues) - edge * unit < 3 * fit.overlaps * fit.spikes_se
-    if weak.any():
+    if weak := [str(k) for k in range(fit.n_spikes) if fit._margins[k] < _WEAK_MARGIN]:
         warn(
-            f"spike {', '.join(map(str, np.flatnonzero(weak)))} barely clears the bulk, and is "
-            "seen only when noise has raised it: expect its size and overlap to be overstated"
+            f"spike {', '.join(weak)} barely clears the bulk, so noise may have raised its size "
+            "and overlap; its errors and intervals allow for that"
         )
     return fit
 
@@ -97,6 +97,11 @@ class SymmetricFit:
         self._all = found = debias_wigner(eigenvalues[:rank], eigenvalues[rank:], sigma)
         self._vectors, self._unit = vectors, unit
         self._clusters = _cluster_labels(found.spikes, found.noise_variances)
+        # How many of its deviations each eigenvalue is past the edge. The overlap is dλ/dα.
+        clearances = np.abs(eigenvalues[:rank]) - bulk_edge(sigma, len(eigenvalues))
+        self._margins = np.maximum(clearances, 0) / (
+            found.overlaps * np.sqrt(found.spike_variances)
+        )
         self.n_spikes, self.sigma = count, sigma * unit
         self.eigenvalues, self.eigenvectors = eigenvalues[:count] * unit, vectors[:, :count]
         self.spikes, self.overlaps = found.spikes[:count] * unit, found.overlaps[:count]
@@ -105,16 +110,13 @@ class SymmetricFit:
 
     def spike(self, index: int) -> Estimate:
         """The de-biased eigenvalue λ − σ² Σ 1/(λ − λᵢ), summed over the bulk."""
-        cluster, found = self._cluster(index), self._all
-        value = found.spikes[index] * self._unit
-        std, noise = np.sqrt([found.spike_variances[index], found.noise_variances[index]])
-        # Tied eigenvalues repel: the top one of m rises by up to 2(√m − 1) noise deviations.
-        counts = [
-            np.sum(side * (found.spikes[cluster] - found.spikes[index]) >= 0) for side in (-1, 1)
-        ]
-        rise, fall = 2 * (np.sqrt(counts) - 1) * noise * self._unit
-        error = BoundedError(value - rise, value + fall, std * self._unit)
-        return Estimate(float(value), float(np.hypot(error.std, max(rise, fall))), error)
+        error = self._spike_error(index)
+        value = self._all.spikes[index] * self._unit
+        # Noise seldom raises a spike from below the threshold σ√n, so that caps the widening.
+        above = abs(value) - self.sigma * np.sqrt(len(self._vectors))
+        std = max(error.std, min(error.std * error.widening(), above))
+        repulsion = max(abs(value) - error.low, error.high - abs(value))
+        return Estimate(float(value), float(np.hypot(std, repulsion)), error)
 
     def linear_form(self, index: int, direction: ArrayLike, debiased: bool = True) -> Estimate:
         """Estimate a·v by √(1 + b) a·ẑ, where the true eigenvector v is signed to agree with ẑ.
@@ -126,9 +128,9 @@ class SymmetricFit:
         a, length = _scaled_direction(direction, len(self._vectors))
         plain = a @ self._vectors
         forms = plain / np.sqrt(found.overlaps)
-        normal_variances = (
-            forms**2 * found.length_variances + max(1 - forms @ forms, 0) * found.bulk_variances
-        )
+        # The noise that has raised a weak spike past the edge has raised its overlap too.
+        lengths = found.length_variances * self._spike_error(index).widening() ** 2
+        normal_variances = forms**2 * lengths + max(1 - forms @ forms, 0) * found.bulk_variances
         error: FormError | BoundedError
         if len(cluster) > 1:
             warn(
@@ -147,6 +149,17 @@ class SymmetricFit:
         value = (forms if debiased else plain)[index] * length
         bias = value - forms[index] * length
         return Estimate(float(value), float(np.hypot(std_error, bias)), error if length else None)
+
+    def _spike_error(self, index: int) -> SelectedError:
+        cluster, found = self._cluster(index), self._all
+        sizes, sign = np.abs(found.spikes) * self._unit, np.sign(found.spikes[index])
+        variances = found.spike_variances[index], found.noise_variances[index]
+        std, noise = np.sqrt(variances) * self._unit
+        # Tied eigenvalues repel: the top one of m rises by up to 2(√m − 1) noise deviations.
+        size = sizes[index]
+        counts = np.sum(sizes[cluster] <= size), np.sum(sizes[cluster] >= size)
+        rise, fall = 2 * (np.sqrt(counts) - 1) * noise
+        return SelectedError(size - rise, size + fall, std, self._margins[index], sign)
 
     def _cluster(self, index: int) -> np.ndarray:
         """The spike and those tied with it."""

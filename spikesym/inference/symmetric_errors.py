@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.optimize import brentq
-from scipy.special import gammainc, ndtr
+from scipy.special import gammainc, log_ndtr, ndtr
 
 from spikesym.codegen.kernel import lambdify
 from spikesym.formulas import debiasing as f
@@ -14,6 +14,8 @@ _turn_cumulants = lambdify([f.tau, f.other_tau_squared, f.w], f.TURN_CUMULANTS)
 
 # The search for a limit runs over sinh(s) standard deviations, for |s| up to this.
 _REACH = 60.0
+# Past this many deviations, the logarithms of two normal tails cannot be subtracted.
+_MOST_EXCESS = 1e4
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,3 +101,37 @@ class BoundedError:
     def interval(self, level: float) -> tuple[float, float]:
         reach = normal_quantile(level) * self.std
         return self.low - reach, self.high + reach
+
+
+@dataclass(frozen=True)
+class SelectedError:
+    """The error of a spike that is reported only because its eigenvalue passed the bulk's edge.
+
+    It passed by `margin` deviations. If that is few, noise has probably raised it, so the normal
+    law is cut off at the edge. The spike's size lies from `low` to `high` but for that error.
+    """
+
+    low: float
+    high: float
+    std: float
+    margin: float
+    sign: float
+
+    def widening(self) -> float:
+        """What one deviation becomes: 1 for a wide margin, and more for a narrow one."""
+        return self._excess(ndtr(-1))
+
+    def _excess(self, chance: float) -> float:
+        """The deviations by which noise has raised the estimate, if so large a one has this chance
+        among those that pass the edge. It stops where the spike would be zero."""
+
+        def surplus(d: float) -> float:
+            return log_ndtr(-d) - log_ndtr(self.margin - d) - np.log(chance)
+
+        most = min(self.high / self.std, _MOST_EXCESS)
+        return most if surplus(most) > 0 else brentq(surplus, -_REACH, most)
+
+    def interval(self, level: float) -> tuple[float, float]:
+        z = normal_quantile(level)
+        low, high = max(self.low - self._excess(ndtr(-z)) * self.std, 0), self.high + z * self.std
+        return (low, high) if self.sign > 0 else (-high, -low)
