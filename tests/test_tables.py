@@ -221,3 +221,17 @@ def test_what_is_not_a_matrix(saved):
 )
 def test_real_files(shared, name, shape):
     assert read_table(shared / "data" / f"{name}.csv").values.shape == shape
+
+
+def test_codes_in_no_order_are_not_taken_for_data(saved):
+    codes = np.random.default_rng(0).permutation(12) * 37 + 1000
+    assert_array_equal(read_table(saved(labelled("PatientID", codes))).values, VALUES)
+    path = saved(labelled("subject", codes))
+    with pytest.raises(ValueError, match="--labels 1"):
+        read_table(path)
+    assert read_table(path, labels=["none"]).values.shape == (12, 5)
+
+
+def test_an_open_quote_does_not_swallow_rows(saved):
+    with pytest.raises(ValueError, match="not closed on its line"):
+        read_table(saved(lines(HEADER, *BODY[:6], '"' + BODY[6], *BODY[7:])))

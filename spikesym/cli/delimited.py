@@ -85,6 +85,11 @@ class DelimitedFile:
         self.body: list[Row] = []  # each row's line, and its first label
         footer: list[Row] = []
         for row in self._rows(first_line):
+            if "\n" in row.cells[0] and row.cells[0].count(self.separator) >= self.width:
+                raise ValueError(
+                    f'the quote that opens "{row.cells[0]:.20}… is not closed on its line, and '
+                    f"takes in the rows up to line {row.line}; close it or remove it"
+                )
             if self._is_footer(row):
                 footer.append(row)
                 continue
@@ -114,9 +119,10 @@ class DelimitedFile:
                 f"{_SEPARATORS[self.separator]}, which do not fit the other rows' {self.width}"
             )
         cells = self._data_cells(row)
-        if self.decimal == "." and "_" not in "".join(cells):  # Python would read 1_2 as 12
+        joined, has_point = "".join(cells), self.decimal == "."
+        if "_" not in joined and (has_point or "." not in joined):  # Python would read 1_2 as 12
             try:
-                return np.array(cells, dtype=float)
+                return np.array(cells if has_point else [c.replace(",", ".") for c in cells], float)
             except ValueError:
                 pass
         numbers = np.empty(len(cells))
@@ -149,7 +155,7 @@ class DelimitedFile:
             found = [
                 i
                 for i, j in enumerate(self.columns)
-                if is_numeric_label(self.values[:, i], names[i], j - margin)
+                if is_numeric_label(self.values, i, names[i], j - margin)
             ]
         if found and not self.label_columns:
             labels = (f"{value:.15g}" for value in self.values[:, found[0]])
