@@ -117,6 +117,16 @@ def test_the_count_is_right_for_any_bulk(bulk, multiples):
     assert np.mean(found == len(multiples)) >= 0.95
 
 
+@pytest.mark.parametrize(("spikes", "p", "n"), [([10, 5], 8, 29), ([20], 5, 9), ([8], 10, 19)])
+def test_clear_spikes_are_found_in_a_few_rows(spikes, p, n):
+    def right(spikes):
+        spectra = (sample_eigenvalues(spikes, np.ones(p - len(spikes)), n, s) for s in range(200))
+        return np.mean([len(ss.debias_eigenvalues(e, n).spikes) == len(spikes) for e in spectra])
+
+    assert right(spikes) > 0.88
+    assert right([]) > 0.95
+
+
 def test_the_count_does_not_run_away_or_count_rounding():
     ranks = np.arange(1, 401)
     assert len(ss.debias_eigenvalues(1 / ranks, 500).spikes) <= 3

@@ -50,13 +50,16 @@ def _beyond_edge(eigenvalues: np.ndarray, count: int) -> bool:
 def _gap_score(eigenvalues: np.ndarray, count: int, dof: float) -> float:
     """The squared gap under `count` eigenvalues, in units of their sampling variance φ′α²/n.
 
-    That is Σ (gap/(λ − λᵢ))² over the spectrum below, padded with zeros to length `dof`.
+    That is Σ (gap/(λ − λᵢ))² over the spectrum below, padded with zeros to length `dof`. The sum
+    cannot pass `dof`, which would hide any spike in a few rows. So the variance takes the product
+    of the gap's two ends for λ², up to a factor of 4.
     """
     lam, below = eigenvalues[count - 1], eigenvalues[count:]
     if lam <= _EQUAL * below[0]:
         return 0
     gap = lam - below[0]
-    return np.sum((gap / (lam - below)) ** 2) + (dof - len(eigenvalues)) * (gap / lam) ** 2
+    total = np.sum((gap / (lam - below)) ** 2) + (dof - len(eigenvalues)) * (gap / lam) ** 2
+    return total * lam / max(below[0], lam / 4)
 
 
 def _resolved(eigenvalues: np.ndarray, count: int, dof: float) -> bool:
@@ -91,3 +94,12 @@ def count_separated(eigenvalues: np.ndarray, dof: float, requested: int) -> int:
         if _beyond_edge(eigenvalues, count) or _resolved(eigenvalues, count, dof):
             return count
     return 0
+
+
+def tied_run(spikes: np.ndarray, scales: np.ndarray, index: int) -> tuple[list[int], float]:
+    """The run of sample spikes around `index` with no clear gap, and the p-value of its tie with
+    the nearest of them. If it is tied with spike j, their gap is 2χ₂ times `scales[j]`."""
+    scores = -np.diff(spikes) / np.delete(scales[: len(spikes)], index)
+    labels = np.cumsum([0, *(scores >= TIE_CUTOFF)])
+    nearest = scores[max(index - 1, 0) : index + 1].min(initial=np.inf)
+    return np.flatnonzero(labels == labels[index]).tolist(), float(np.exp(-(nearest**2) / 8))
