@@ -179,6 +179,8 @@ def test_a_fit_survives_pickling_and_changes_to_its_input():
         (FRAME.assign(name="a"), {}, "not numbers in column 'name'"),
         (FRAME.assign(day=pd.Timestamp(2020, 1, 1)), {}, "not numbers in column 'day'"),
         (np.ones((9, 4)), {}, "every column is constant"),
+        (1e200 * X, {}, "outside the range of floats"),
+        (1e-200 * X, {}, "outside the range of floats"),
         (X[:2], {}, "minimum of 3"),
         (X, {"n_components": 51}, "the most is 50"),
         (X, {"n_components": 0.9}, "whole number"),

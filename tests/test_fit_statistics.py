@@ -5,7 +5,7 @@ import pytest
 
 import spikesym as ss
 from benchmarks.factor_data import FactorData
-from benchmarks.study_coverage import COLUMNS, run_cell
+from benchmarks.study_coverage import COLUMNS, covers, run_cell
 from spikesym.inference import frame
 
 pd = pytest.importorskip("pandas")
@@ -151,19 +151,39 @@ def test_the_tests_reject_what_is_false():
     assert larger.test_same_spike(0, pca) == pytest.approx((-verdict.statistic, verdict.pvalue))
 
 
-def test_tied_components_are_marked_and_never_confident():
-    rng, marked, covered = np.random.default_rng(0), [], []
-    for _ in range(100):
-        pca = ss.DebiasedPCA(3).fit(rng.standard_normal((300, 40)) * np.sqrt([40, 8, 8, *[1] * 37]))
-        marked.append([c["tied_with"] for c in pca.summary().to_dict()["components"]])
-        if marked[-1][1]:
-            with pytest.warns(ss.ReliabilityWarning, match="cannot be told apart"):
-                low, high = pca.linear_form(1, np.eye(40)[1]).interval()
-            covered.append(any(low <= truth <= high for truth in (-(0.5**0.5), 0.5**0.5)))
-            text = pca.summary()
-    assert marked.count([[], [2], [1]]) >= 95
-    assert np.mean(covered) >= 0.9
-    assert "Components 1 and 2 cannot be told apart" in text
+@pytest.mark.filterwarnings("ignore:component . cannot be told apart")
+@pytest.mark.parametrize("size", [2, 3])
+def test_tied_components_are_never_confident(size):
+    rng, hits = np.random.default_rng(0), []
+    deviations, axis = np.sqrt([40, *[8] * size, *[1] * 37]), np.eye(38 + size)[1]
+    for _ in range(150):
+        pca = ss.DebiasedPCA(1 + size).fit(rng.standard_normal((300, len(axis))) * deviations)
+        vector = axis * np.sign(pca.loadings_[1, 1])
+        pairs = (pca.linear_form(1, vector), 1), (pca.spike(1), 8)
+        near = [
+            abs(estimate.value - truth) < 1.96 * estimate.std_error for estimate, truth in pairs
+        ]
+        hits.append(
+            [*near, *(covers(*pair) for pair in pairs), pca.test_direction(1, axis)[1] > 0.05]
+        )
+    assert np.mean(hits, axis=0).min() >= 0.92
+
+
+def test_ties_are_marked_and_name_only_components_of_the_fit():
+    X = np.random.default_rng(0).standard_normal((300, 40)) * np.sqrt([40, 8, 8, *[1] * 37])
+    pca = ss.DebiasedPCA(3).fit(X)
+    assert [c["tied_with"] for c in pca.summary().to_dict()["components"]] == [[], [2], [1]]
+    assert "Components 1 and 2 cannot be told apart" in pca.summary()
+    assert "Component 1, and the next eigenvector, cannot" in ss.DebiasedPCA(2).fit(X).summary()
+    with pytest.warns(ss.ReliabilityWarning, match="cannot be told apart"):
+        pca.linear_form(1, X[0])
+
+
+def test_the_summary_warns_of_cells_that_dominate_their_columns():
+    X = FactorData(60, 300, shape="market").draw(np.random.default_rng(0), "t(5) entries")
+    assert ss.DebiasedPCA(1, standardize=True).fit(X).summary().to_dict()["warnings"] == []
+    X[range(10), range(10)] = 60
+    assert "In 10 of the 60 columns" in ss.DebiasedPCA(1, standardize=True).fit(X).summary()
 
 
 def test_a_component_that_is_one_outlier_claims_nothing():

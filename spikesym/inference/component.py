@@ -3,10 +3,14 @@
 import numpy as np
 
 from spikesym.inference.error_laws import FormError, SpikeError
-from spikesym.inference.frame import Frame
+from spikesym.inference.estimators import debias_pca
+from spikesym.inference.frame import Directions, Frame, along
 from spikesym.inference.influence import Influence, StandardizedInfluence
-from spikesym.inference.rank import TIE_CUTOFF, count_separated
+from spikesym.inference.rank import count_separated, tied_run
 from spikesym.inference.sample import Sample
+
+# The loadings whose variances are found together.
+_BLOCK = 1024
 
 
 def separated_components(sample: Sample, requested: int) -> list["Component"]:
@@ -29,8 +33,13 @@ class Component:
         self._influence = influence = kind(frame, index)
         self.overlap, self.loadings = influence.at.overlap, influence.vector
 
-        close = np.abs(eigenvalues - eigenvalues[index]) < TIE_CUTOFF * influence.tie_scales
-        self.ties = [j for j in (index - 1, index + 1) if 0 <= j < frame.count and close[j]]
+        cluster, self._tie_chance = tied_run(
+            eigenvalues[: frame.count], influence.tie_scales, index
+        )
+        self.ties = [j for j in (index - 1, index + 1) if j in cluster]
+        tied = [j for j in cluster if j != index]
+        overlaps = debias_pca(eigenvalues[tied], eigenvalues[frame.count :], sample.dof).overlaps
+        self._tied = frame.axes[tied] / np.sqrt(overlaps)[:, None]
         # Without its three largest observations, this direction would not even hold its rank.
         share = np.partition(influence.shares, -3)[-3:].sum()
         self._carried = share > 1 / 2 and eigenvalues[index] * (1 - share) < eigenvalues[index + 1]
@@ -40,7 +49,8 @@ class Component:
         others = np.delete(frame.axes[: frame.count + 1], index, axis=0)
         turns = influence.form_variances(others.T)
         self._neighbour, self._turn = others[turns.argmax()], turns.max()
-        variances = np.concatenate([influence.form_variances(b) for b in sample.column_blocks()])
+        blocks = (slice(start, start + _BLOCK) for start in range(0, len(self.loadings), _BLOCK))
+        variances = np.concatenate([influence.form_variances(block) for block in blocks])
         # The squared length of an unbiased v̂ is 1 plus the sum of its entries' variances.
         self.expected_overlap = 1 / (1 + variances.sum())
         counted = 1 / self.overlap - 1
@@ -53,13 +63,13 @@ class Component:
             influence.at.length_variance * kept**2 + lesser_turns @ lesser_turns / 2
         )
 
-        self.loadings_error = self._form_error(self.loadings, self._neighbour, variances, 1.0)
-        self.spike_error = self._spike_error(sample.unit**2)
+        self.loadings_error = self._form_error(slice(None), variances, 1.0)
+        shift = np.log(eigenvalues[cluster].mean() / eigenvalues[index])
+        self.spike_error = self._spike_error(sample.unit**2, shift / self.overlap)
 
     def form_error(self, direction: np.ndarray) -> FormError:
         (variance,) = self._influence.form_variances(direction[:, None])
-        value, beside = self.loadings @ direction, self._neighbour @ direction
-        return self._form_error(value, beside, variance, float(np.linalg.norm(direction)))
+        return self._form_error(direction, variance, float(np.linalg.norm(direction)))
 
     def chance_if_aligned(self, direction: np.ndarray) -> float:
         """The p-value of the hypothesis that this unit direction is the population's vector."""
@@ -70,24 +80,32 @@ class Component:
         jackknife = (error.rest / self._stretch) ** 2 + formula
         return error.chance_of_deficit(np.sqrt(np.sqrt(formula * jackknife / 2)))
 
-    def _form_error(
-        self, value: np.ndarray, beside: np.ndarray, variance: np.ndarray, bound: float
-    ) -> FormError:
-        """From the jackknife's variance, and the form of the neighbour's sample vector."""
+    def _form_error(self, directions: Directions, variance: np.ndarray, bound: float) -> FormError:
+        """From the jackknife's variance, and the forms of the neighbours' sample vectors."""
+        value, beside = along(self.loadings, directions), along(self._neighbour, directions)
         length = np.minimum(value**2 * self._length_variance, variance / 2)
         turn = np.minimum(beside**2 * self._turn, variance - 2 * length)
         angle = np.sqrt(self._turn * self.overlap)
+        mixed = np.linalg.norm(along(self._tied, directions), axis=0)
+        rest = variance - length - turn
+        if self.ties:
+            # The turn swamps the jackknife, and what it leaves says little of the bulk's noise.
+            bulk = bound**2 * (1 / self.overlap - 1) / len(self.loadings)
+            rest = np.maximum(rest, bulk + (value**2 + mixed**2) * self._length_variance)
         return FormError(
             value=value,
             centre=value * self._stretch,
-            rest=np.sqrt(variance - length - turn) * self._stretch,
+            rest=np.sqrt(rest) * self._stretch,
             beside=np.sqrt(turn) / (angle or 1) * self._stretch,
             angle=angle,
             bound=bound,
             carried=self._carried,
+            tie_chance=self._tie_chance,
+            mixed=mixed,
         )
 
-    def _spike_error(self, unit: float) -> SpikeError:
+    def _spike_error(self, unit: float, to_pooled: float) -> SpikeError:
+        """`to_pooled` is the step in log α̂ to the mean of the tied spikes."""
         spike = self._influence.at.spike
         centre = spike * np.exp(-self._influence.spike_bias())
         # Satterthwaite's degrees of freedom, for the mean of these squares.
@@ -95,4 +113,12 @@ class Component:
         scatter = squares.var() / (squares.mean() ** 2 or 1)
         dof = 2 * len(squares) / max(scatter, 2)
         relative = np.sqrt(self._influence.spike_variance()) / centre
-        return SpikeError(spike * unit, centre * unit, relative, dof, self._carried)
+        return SpikeError(
+            value=spike * unit,
+            centre=centre * unit,
+            relative=relative,
+            dof=dof,
+            carried=self._carried,
+            tie_chance=self._tie_chance,
+            pooled=spike * unit * np.exp(to_pooled),
+        )

@@ -14,6 +14,7 @@ from spikesym.inference.summary import format_table, plain
 _SIGNIFICANT = 4
 _FEW_OBSERVATIONS = 10
 _STRONG_DEPENDENCE = 0.3
+_MANY_COLUMNS = 0.05
 
 
 def assumption_warnings(sample: Sample, count: int) -> list[str]:
@@ -29,6 +30,15 @@ def assumption_warnings(sample: Sample, count: int) -> list[str]:
                 f"A few observations carry component {index}: in effect {carriers:.1f} of {size}, "
                 f"and row {shares.argmax()} (from 0) alone holds {shares.max():.0%} of its "
                 "variance. It may be an outlier, not a factor, and shift the later ones' numbers."
+            )
+    if sample.standardize:
+        peaks = np.maximum(sample.rows.max(axis=0), -sample.rows.min(axis=0))
+        dominated = peaks**2 > max(sample.dof / 2, _SIGNIFICANT**2)
+        if dominated.mean() > _MANY_COLUMNS:
+            sentences.append(
+                f"In {dominated.sum()} of the {len(peaks)} columns, one cell holds most of the "
+                "variance. If other columns can have such cells too, the spikes are overstated by "
+                "more than their intervals allow. Look for errors, such as unadjusted stock splits."
             )
     serial = np.vecdot(scores[1:].T, scores[:-1].T)
     worst = np.abs(serial).argmax()

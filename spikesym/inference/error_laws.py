@@ -9,6 +9,8 @@ from scipy.special import ndtr, stdtr, stdtrit
 from spikesym.inference.estimate import normal_quantile
 
 _ROUNDING = 1e-14
+# A standard error allows for a tie unless the data reject it at this level.
+_TIE_LEVEL = 0.95
 
 
 @dataclass(frozen=True)
@@ -16,7 +18,8 @@ class SpikeError:
     """The estimate `value` of a spike, its unbiased `centre`, and the `relative` deviation.
 
     That deviation is itself uncertain, as a variance with `dof` degrees of freedom is. Where a few
-    observations have `carried` the component, the data give no lower limit.
+    observations have `carried` the component, the data give no lower limit. A tie, whose p-value is
+    `tie_chance`, would mean that repulsion has moved the estimate away from the value `pooled`.
     """
 
     value: float
@@ -24,17 +27,23 @@ class SpikeError:
     relative: float
     dof: float
     carried: bool
+    tie_chance: float
+    pooled: float
 
     @property
     def std_error(self) -> float:
-        return float(np.hypot(self.relative * self.centre, self.value - self.centre))
+        tied = self.tie_chance > 1 - _TIE_LEVEL
+        bias = max(abs(self.value - self.centre), tied * abs(self.value - self.pooled) / 2)
+        return float(np.hypot(self.relative * self.centre, bias))
 
     def interval(self, level: float) -> tuple[float, float]:
         """Student's interval for the logarithm, with more room above: a sample that lacks the rare
         large scores understates both the spike and its error."""
         reach = self.relative * stdtrit(self.dof, ndtr(normal_quantile(level)))
-        low = 0 if self.carried else self.centre * np.exp(-reach)
-        return min(low, self.value), max(self.centre * (1 + reach + reach**2), self.value)
+        ends = [self.value, self.centre * np.exp(-reach), self.centre * (1 + reach + reach**2)]
+        if self.tie_chance > 1 - level:
+            ends += list(self.pooled * np.exp([-reach / 2, reach / 2]))
+        return 0 if self.carried else min(ends), max(ends)
 
     def compare(self, other: "SpikeError") -> tuple[float, float]:
         """Welch's t for the logarithms of two independent estimates, and its two-sided p-value."""
@@ -59,7 +68,9 @@ class FormError:
     which makes θ into θ cos t + θ′ sin t; `beside` is |θ′|. Near the eigenvector itself θ′ is as
     small as t, and the error is skewed. The rest of the error is normal with deviation `rest`,
     about a `centre` that undoes all other leakage. No form is larger than `bound`, which is all
-    that is known if a few observations have `carried` the component.
+    that is known if a few observations have `carried` the component. In a tie, whose p-value is
+    `tie_chance`, the vector may lie anywhere in a span, where the other vectors' forms have the
+    norm `mixed`.
     """
 
     value: Any
@@ -69,9 +80,13 @@ class FormError:
     angle: float
     bound: float
     carried: bool
+    tie_chance: float
+    mixed: Any
 
     @property
     def std_error(self) -> Any:
+        if self.tie_chance > 1 - _TIE_LEVEL:
+            return np.sqrt(self.rest**2 + (self.value**2 + self.mixed**2) / 2)
         bias = self.value - self.centre * (1 + self.angle**2 / 2)
         return np.sqrt(self.rest**2 + (self.beside * self.angle) ** 2 + bias**2)
 
@@ -86,6 +101,9 @@ class FormError:
         reach = size * np.cos(toward) + beside * np.sin(toward) + normal
         floor = size * (1 + _TURN_FLOOR * (1 - np.cos(turns[-1])))
         outer = np.max(np.maximum(reach, floor), axis=-1)
+        if self.tie_chance > 1 - level:
+            inner = np.minimum(inner, -self.mixed - z * self.rest)
+            outer = np.maximum(outer, np.hypot(self.centre, self.mixed) + z * self.rest)
         if self.carried:
             outer = self.bound * (1 + _ROUNDING)
             inner = -outer
@@ -96,7 +114,8 @@ class FormError:
         """If θ is `bound` and `rest` the deviation, the chance of falling this far short."""
         normals = np.arange(0.005, 9, 0.01)
         losses = self.bound * (1 - np.cos(self._turns(normals)))
-        chances = ndtr((abs(self.centre) + losses - self.bound) / max(rest, _ROUNDING))
+        size = np.hypot(self.centre, self.mixed * (self.tie_chance > 1 - _TIE_LEVEL))
+        chances = ndtr((size + losses - self.bound) / max(rest, _ROUNDING))
         return float(np.average(chances, weights=np.exp(-(normals**2) / 2)))
 
     def _turns(self, deviations: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from spikesym.inference.sample import Sample
+from spikesym.inference.sample import Sample, runs
 
 _NEAR_BULK = 16
 # A cell can hold all of its variable's variance, and then its deletion leaves nothing to compute.
@@ -38,17 +38,17 @@ class Frame:
         self.leverages = squares[:, count:] @ weights[: near - count]
         self.bulk_squares = squares[:, count:].sum(axis=1)
         if eigenvalues[near:].any():
-            far = sum(np.vecdot(part, part) for _, part in self.residuals(near))
+            far = np.concatenate([np.vecdot(part, part) for _, part in self.residuals(near)])
             far_weights = np.average(weights[near - count :], axis=0, weights=eigenvalues[near:])
             self.leverages += np.outer(far, far_weights)
             self.bulk_squares += far
         self.leverages *= len(squares) / sample.dof**2
 
     def residuals(self, count: int) -> Iterator[tuple[slice, np.ndarray]]:
-        """Runs of columns, and what the first `count` components leave of them."""
-        for block in self.sample.column_blocks():
-            fitted = self.scores[:, :count] @ self.axes[:count, block]
-            yield block, np.subtract(self.sample.rows[:, block], fitted, out=fitted)
+        """Runs of observations, and what the first `count` components leave of them."""
+        for run in runs(*self.sample.rows.shape):
+            fitted = self.scores[run, :count] @ self.axes[:count]
+            yield run, np.subtract(self.sample.rows[run], fitted, out=fitted)
 
     @cached_property
     def squares(self) -> "Squares":
@@ -68,16 +68,15 @@ class Squares:
         scores = frame.scores[:, : frame.count]
         self.values = np.empty_like(sample.rows)
         # Σₗ ẑₖₗ · (the bulk's part of the cell) · (its square), for each observation and spike k.
-        self.thirds = np.zeros_like(scores)
-        self.column_squares = np.empty(sample.rows.shape[1])
-        for block, residuals in frame.residuals(frame.count):
-            squares = np.square(sample.rows[:, block])
-            squares -= n / len(squares)
-            self.column_squares[block] = np.einsum("il,il->l", squares, squares)
-            self.thirds += (residuals * squares) @ axes[:, block].T
+        self.thirds = np.empty_like(scores)
+        self.column_squares = np.zeros(sample.rows.shape[1])
+        for run, residuals in frame.residuals(frame.count):
+            squares = np.square(sample.rows[run]) - n / len(scores)
+            self.column_squares += np.einsum("il,il->l", squares, squares)
+            self.thirds[run] = (residuals * squares) @ axes.T
             h = np.minimum(np.square(residuals) / n, _MOST_LEVERAGE)
-            squares += n * (2 / np.sqrt(1 - h) - 2 - h)
-            self.values[:, block] = squares - squares.mean(axis=0)
+            self.values[run] = squares + n * (2 / np.sqrt(1 - h) - 2 - h)
+        self.values -= self.values.mean(axis=0)
         # Deleting an observation takes `shifts` times its bulk part from each spike's vector.
         lengths = np.where(frame.bulk_squares > 0, frame.bulk_squares, np.inf)[:, None]
         self.shifts = scores * frame.leverages / ((1 + frame.leverages) * lengths)

@@ -6,6 +6,7 @@ On the far ones it is replaced, for each direction, by its best multiple of the 
 leaves every second moment exact, and spares a product of the data with a square matrix per spike.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,9 +16,13 @@ from spikesym.formulas import estimators as f
 from spikesym.formulas.symbols import L0, alpha, phi_prime, psi
 from spikesym.inference.estimators import sample_moments
 from spikesym.inference.frame import Directions, Frame, along
+from spikesym.inference.sample import runs
 
 # An observation's share of a component, short of the 1 at which its deletion leaves nothing.
 _MOST_SHARE = 0.99
+
+# Runs of observations, each with its moves in every direction.
+Moves = Iterator[tuple[slice, np.ndarray]]
 
 _FUNCTIONS = alpha, L0, psi, phi_prime, f.SCORE_DRIFT, f.RESOLVENT_DRIFT, f.LENGTH_VARIANCE
 _functions = lambdify([f.lam, *f.mu, f.n], [each.xreplace(f.FROM_SAMPLE) for each in _FUNCTIONS])
@@ -96,17 +101,16 @@ class Influence:
         """The variance of θ̂ = a·v̂ for each direction a, with `length_variance` counted twice."""
         at, near, n = self.at, self.frame.near, self.frame.sample.dof
         coordinates = along(self.frame.sample.axes, directions)
-        squares = np.square(coordinates)
-        near_q = self._powers[2, :near] @ squares[:near]
-        far = self._powers[:, near:] @ squares[near:]
+        near_q = self._powers[2, :near] @ coordinates[:near] ** 2
+        far = np.zeros((3, len(near_q)))
+        for run in runs(*coordinates[near:].shape):
+            far += self._powers[:, near:][:, run] @ np.square(coordinates[near:][run])
         far_weight = np.divide(
             far[1], far[0], out=np.full_like(near_q, 1 / at.spike), where=far[0] > 0
         )
         theta = along(self.vector, directions)
-        moves = self._form_moves(directions, coordinates[:near], far_weight, theta)
-        moves -= moves.mean(axis=0)
         return _form_variance(
-            self._looseness @ np.square(moves, out=moves) / n,
+            self._scatter(self._form_moves(directions, coordinates[:near], far_weight, theta)) / n,
             self._f_squared,
             near_q + far_weight * far[1],
             near_q + far[2],
@@ -116,15 +120,28 @@ class Influence:
             n,
         )
 
+    def _scatter(self, moves: Moves) -> np.ndarray:
+        """Σ looseness · (move − the mean move)², for each direction."""
+        weights = np.vstack([np.full(len(self._f), 1 / len(self._f)), self._looseness])
+        firsts = seconds = np.zeros(1)
+        for run, part in moves:
+            firsts = firsts + weights[:, run] @ part
+            seconds = seconds + self._looseness[run] @ np.square(part, out=part)
+        mean, total = firsts
+        return np.maximum(seconds - mean * (2 * total - mean * self._looseness.sum()), 0)
+
     def _form_moves(
         self, directions: Directions, near: np.ndarray, far_weight: np.ndarray, theta: np.ndarray
-    ) -> np.ndarray:
+    ) -> Moves:
         """f·g for each observation and direction, given the directions' `near` coordinates."""
         columns = np.column_stack([self.frame.scores, self._f])
         near_part = (self._weights[: len(near), None] - far_weight) * near
-        g = columns @ np.vstack([near_part, self.at.score_drift * theta])
-        g += along(self.frame.sample.rows, directions) * far_weight
-        return np.multiply(g, self._f[:, None], out=g)
+        weights = np.vstack([near_part, self.at.score_drift * theta])
+        rows = along(self.frame.sample.rows, directions)
+        for run in runs(*rows.shape):
+            g = columns[run] @ weights
+            g += rows[run] * far_weight
+            yield run, np.multiply(g, self._f[run, None], out=g)
 
 
 class StandardizedInfluence(Influence):
@@ -134,9 +151,9 @@ class StandardizedInfluence(Influence):
         super().__init__(frame, index)
         squares, bulk = frame.squares, frame.sample.axes[frame.count :]
         # Each observation's squares, weighted by v̂∘ẑⱼ for each near j, and by the noise in v̂∘v̂.
-        self._on_axes = squares.values @ (frame.axes * self.vector).T
         noise = np.einsum("j,jl,jl->l", self._powers[2, frame.count :], bulk, bulk)
-        self._on_noise = squares.values @ noise / (noise.sum() or 1)
+        on = np.vstack([frame.axes * self.vector, noise / (noise.sum() or 1)]) @ squares.values.T
+        self._on_axes, self._on_noise = on[:-1].T, on[-1]
         # What an observation's own part in the spikes' vectors adds to the first of these. It is
         # of first order beside a market factor.
         self._on_itself = (
@@ -168,7 +185,7 @@ class StandardizedInfluence(Influence):
 
     def _form_moves(
         self, directions: Directions, near: np.ndarray, far_weight: np.ndarray, theta: np.ndarray
-    ) -> np.ndarray:
+    ) -> Moves:
         """f·g − q, for q = Σₗ dₗ yₗ². The noise in v̂∘v̂ is taken from d until it sums to zero."""
         at, count, squares = self.at, self.frame.count, self.frame.squares.values
         far = _squares_weight(at.spike, far_weight, 1, 0, 0)
@@ -177,11 +194,13 @@ class StandardizedInfluence(Influence):
         on_near[self.index] += on_vector
         columns = np.column_stack([self._on_axes, self._on_itself, self._on_noise])
         parts = [(on_near - far) * near, -(on_near * near)[:count], -on_near[self.index] * theta]
-
-        moves = super()._form_moves(directions, near, far_weight, theta)
-        moves -= columns @ np.vstack(parts)
+        weights = np.vstack(parts)
         if isinstance(directions, slice):
-            moves -= squares[:, directions] * (self.vector[directions] * far)
+            squares, far = squares[:, directions], far * self.vector[directions]
         else:
-            moves -= squares @ (self.vector[:, None] * directions * far)
-        return moves
+            squares = squares @ (self.vector[:, None] * directions)
+
+        for run, moves in super()._form_moves(directions, near, far_weight, theta):
+            moves -= columns[run] @ weights
+            moves -= squares[run] * far
+            yield run, moves

@@ -133,8 +133,8 @@ class DebiasedPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
             return Estimate(np.nan, np.nan)
         if found.ties:
             warn(
-                f"component {component} cannot be told apart from component {found.ties[0]}, so "
-                "its vector may be any mixture of the two"
+                f"component {component} cannot be told apart from a neighbour, so its vector may "
+                "be any mixture of theirs; trust only their joint span"
             )
         error = found.form_error(direction)
         return Estimate(float(error.value), float(error.std_error), error)

@@ -9,7 +9,14 @@ _EPSILON = np.finfo(float).eps
 # The Gram matrix is much faster than an SVD, but it squares the condition number. It serves while
 # the eigenvalues that matter are above this share of the largest.
 _GRAM_RANGE = 1e-8
-_BLOCK_SIZE = 2**17
+_CACHED_FLOATS = 2**15
+_LARGEST_UNIT = 1e152
+
+
+def runs(height: int, width: int) -> Iterator[slice]:
+    """Runs of a matrix's rows whose temporaries stay in the cache."""
+    step = max(4, _CACHED_FLOATS // width)
+    return (slice(start, start + step) for start in range(0, height, step))
 
 
 def constant_columns(data: np.ndarray) -> np.ndarray:
@@ -64,6 +71,11 @@ class Sample:
         self.rows -= self.rows.mean(axis=0)
         sizes = np.maximum(self.rows.max(axis=0), -self.rows.min(axis=0))
         self.unit = 1.0 if standardize else float(np.ldexp(1.0, np.frexp(sizes.max())[1]))
+        if not 1 / _LARGEST_UNIT < self.unit < _LARGEST_UNIT:
+            raise ValueError(
+                f"the data vary by about {self.unit:.0e}, so their variances are outside the range "
+                "of floats; rescale them, or standardize"
+            )
         self.rows /= sizes if standardize else self.unit
         self.scale = None
         if standardize:
@@ -75,11 +87,6 @@ class Sample:
         if self.eigenvalues[max(needed - 1, size // 2)] < _GRAM_RANGE * self.eigenvalues[0]:
             del self.axes
             self.eigenvalues, self.axes = self._by_svd(size)
-
-    def column_blocks(self) -> Iterator[slice]:
-        """Runs of columns whose temporaries are small."""
-        width = max(64, _BLOCK_SIZE // len(self.rows))
-        return (slice(start, start + width) for start in range(0, self.rows.shape[1], width))
 
     def _by_gram(self, size: int) -> tuple[np.ndarray, np.ndarray]:
         wide = self.rows.shape[1] > len(self.rows)

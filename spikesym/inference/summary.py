@@ -90,9 +90,12 @@ def _notes(components: list[dict[str, Any]]) -> Iterator[str]:
     firsts = sorted(links - {link + 1 for link in links})
     lasts = sorted({link + 1 for link in links} - links)
     for first, last in zip(firsts, lasts, strict=True):
+        end = min(last, len(components) - 1)
+        names = f"Components {first} {'and' if end == first + 1 else 'to'} {end}"
         yield (
-            f"* Components {first} {'and' if last == first + 1 else 'to'} {last} cannot be told "
-            "apart from their neighbours: trust their joint span, not each vector."
+            f"* {names if end > first else f'Component {first}'}"
+            f"{', and the next eigenvector,' * (last > end)} cannot be told apart from their "
+            "neighbours: trust their joint span, not each vector."
         )
     if lost := [str(c["component"]) for c in components if not c["separated"]]:
         yield f"- These do not separate from the bulk, and have no estimates: {', '.join(lost)}."

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from spikesym._support import import_extra
+from spikesym.plot.axes import given_or_new
 
 if TYPE_CHECKING:
     from spikesym.inference.pca import DebiasedPCA
@@ -19,7 +19,7 @@ def scree(pca: "DebiasedPCA", level: float = 0.95, ax: Any = None) -> Any:
     """The largest sample eigenvalues, and each de-biased spike with its interval."""
     spikes = [each for each in pca.summary(level).to_dict()["components"] if each["separated"]]
     shown = pca.eigenvalues_[: pca.n_components_ + _BULK_SHOWN]
-    ax = _axes(ax, height=4)
+    ax = given_or_new(ax, (6.4, 4))
     ax.plot(shown, "o", color="0.6", markersize=4, label="sample eigenvalue")
     if spikes:
         places = np.arange(len(spikes))
@@ -45,7 +45,7 @@ def loadings(
     chosen = chosen[np.argsort(values[chosen], kind="stable")]
     table = pca.loadings_table(level).iloc[chosen]
     places = np.arange(len(chosen))
-    ax = _axes(ax, height=1.5 + 0.17 * min(len(chosen), 200))
+    ax = given_or_new(ax, (6.4, 1.5 + 0.17 * min(len(chosen), 200)))
     ax.axvline(0, color="0.6", linewidth=0.8)
     ax.hlines(places, table[f"low_{component}"], table[f"high_{component}"], color="C0")
     ax.plot(values[chosen], places, "o", color="C0", markersize=4)
@@ -53,10 +53,3 @@ def loadings(
     ax.set_yticks(places, labels, parse_math=False, fontsize="small")
     ax.set_xlabel(f"loading on component {component}, with its {100 * level:g}% interval")
     return ax
-
-
-def _axes(ax: Any, height: float) -> Any:
-    if ax is not None:
-        return ax
-    pyplot = import_extra("matplotlib.pyplot", "plot")
-    return pyplot.subplots(figsize=(6.4, height), layout="constrained")[1]
