@@ -232,3 +232,12 @@ def test_simulated_top_eigenvalues_follow_tracy_widom():
 def test_a_bulk_that_thins_out_has_no_tracy_widom_law():
     with pytest.raises(ValueError, match="thins out"):
         SampleSpectrum(0.01, BULKS["thin density"]).top_eigenvalue(1000)
+
+
+@pytest.mark.parametrize("y", [0.1, 1e-3, 1e-5])
+def test_the_middle_of_a_uniform_bulk_is_like_any_other_point(y):
+    split = ss.Mixture([ss.Uniform(1, 1.25), ss.Uniform(1.25, 2)], [1, 3])
+    whole, parts = SampleSpectrum(y, ss.Uniform(1, 2)), SampleSpectrum(y, split)
+    x = 1.5 + np.array([-1e-2, -1e-6, 0, 1e-9, 1e-4])
+    assert_allclose(whole.pdf(x), parts.pdf(x), rtol=1e-12)
+    assert_allclose(whole.cdf(x), parts.cdf(x), rtol=1e-12)
