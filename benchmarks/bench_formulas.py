@@ -101,7 +101,7 @@ def cold_start() -> Row:
 
 
 def rows() -> Iterator[Row]:
-    yield from million_points(("phi", "L2"))
+    yield from million_points(("L2", "phi"))
     yield from scalar_calls()
     yield from fifty_digits()
     yield cold_start()

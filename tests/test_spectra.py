@@ -49,6 +49,13 @@ def test_integrals_with_singular_edges_kinks_and_tiny_values():
     assert WIGNER.integrate(t, 15) == 0
 
 
+def test_the_quick_rule_is_not_fooled():
+    aliased = ss.Uniform(-1, 1).integrate(lambda x: mpmath.chebyt(32, x), 20)
+    assert relative_error(aliased, Rational(-1, 1023).evalf(30)) < 1e-20
+    at_the_edge = ss.Uniform(0, 1).integrate(lambda x: max(x - 1 + 2**-14, 0), 15)
+    assert relative_error(at_the_edge, 2**-29) < 1e-15
+
+
 def test_a_divergent_integral_raises():
     with pytest.raises(ValueError, match=r"converge|finite|singular"):
         ss.Uniform(0, 1).integrate(1 / (t - Rational(1, 3)), 15)

@@ -34,8 +34,10 @@ class Tabulated:
 
     def __init__(self, centre: float, errors: np.ndarray, low: float, high: float):
         self.centre, self.bounds = centre, (low, high)
-        self.errors = np.sort(errors.clip(low - centre, high - centre))
-        self.mean, self.variance = centre + float(self.errors.mean()), float(self.errors.var())
+        self.errors = np.sort(errors)
+        # The points carry exact moments, which clipping them would move.
+        self.mean = min(max(centre + float(errors.mean()), low), high)
+        self.variance = float(errors.var())
 
     def ppf(self, q: np.ndarray) -> Any:
         from scipy.special import ndtri

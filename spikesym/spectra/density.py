@@ -12,7 +12,8 @@ import sympy
 from spikesym.spectra.atomic import atom_sums
 from spikesym.spectra.base import Orders, Spectrum, mpmath_callable, to_float
 from spikesym.spectra.numbers import as_expression, as_real, binary, to_mpmath
-from spikesym.spectra.quadrature import Integrand, Panels, adaptive_integral
+from spikesym.spectra.panels import Panels
+from spikesym.spectra.quadrature import Integrand, adaptive_integral
 
 
 class Continuous(Spectrum):
@@ -72,6 +73,10 @@ class Continuous(Spectrum):
         return {root for root in roots if low < root < high}
 
     def _integrate(self, f: Integrand) -> Any:
+        atom = self.exact.mass_at_zero
+        return self._integrate_density(f) + (to_mpmath(atom) * f(mpmath.mpf(0)) if atom else 0)
+
+    def _integrate_density(self, f: Integrand) -> Any:
         low, high = self.exact.edges
         # The sweeps meet off centre, since integrands are often singular at a round number.
         width, share = to_mpmath(high - low), mpmath.mpf(29) / 61
@@ -81,8 +86,7 @@ class Continuous(Spectrum):
             breaks = (mpmath.sqrt(to_mpmath(abs(t - edge))) for t in self._breakpoints)
             cuts = [mpmath.mpf(0), *sorted(s for s in breaks if s < reach), reach]
             pieces += [(self._sweep(side, f), a, b) for a, b in itertools.pairwise(cuts)]
-        atom = self.exact.mass_at_zero
-        return adaptive_integral(pieces) + (to_mpmath(atom) * f(mpmath.mpf(0)) if atom else 0)
+        return adaptive_integral(pieces)
 
     @functools.cached_property
     def panels(self) -> Panels:

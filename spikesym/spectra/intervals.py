@@ -11,7 +11,8 @@ from sympy import Rational, log, sqrt
 from spikesym.spectra.atomic import PointMass
 from spikesym.spectra.base import Orders, to_float
 from spikesym.spectra.density import Continuous, checked_interval
-from spikesym.spectra.numbers import as_positive, as_real
+from spikesym.spectra.numbers import as_positive, as_real, to_mpmath
+from spikesym.spectra.quadrature import Integrand, smooth_mean
 from spikesym.spectra.recipe import Recipe
 from spikesym.spectra.stable import beta_moment, beta_recipe
 
@@ -38,6 +39,16 @@ class BetaLike(Continuous):
         (low, high), shape = self.edges, self.shape
         beta = sympy.gamma(2 * shape) / sympy.gamma(shape) ** 2 / self.width ** (2 * shape - 1)
         return self.scale * beta * ((t - low) * (high - t)) ** (shape - 1) / t**self.tilt
+
+    def _integrate_density(self, f: Integrand) -> Any:
+        low, _, width, _, scale = map(to_mpmath, self.constants)
+
+        def tilted(x: Any) -> Any:
+            t = low + width * x
+            return f(t) / t if self.tilt else f(t)
+
+        mean = smooth_mean(tilted, int(2 * self.shape))
+        return super()._integrate_density(f) if mean is None else scale * mean
 
     def closed_form(self, z: sympy.Expr, j: int, k: int) -> sympy.Expr:
         if k == 0:
