@@ -1,4 +1,4 @@
-"""Laws of large populations beside a dense eigendecomposition, and symbolic ones beside a budget."""
+"""Laws of large populations beside a dense eigh, and symbolic laws beside a time budget."""
 
 import subprocess
 import sys

@@ -44,6 +44,5 @@ if __name__ == "__main__":
             laws = [shown(*law, x.std()) for law in ((x.mean(), x.std()), (s.mean, s.std), first)]
             low, high = s.interval()
             label = s.label + (" (warns)" if s.caveats else "")
-            print(
-                f"| {name} | {label} | {' | '.join(laws)} | {np.mean((low <= x) & (x <= high)):.1%} |"
-            )
+            inside = np.mean((low <= x) & (x <= high))
+            print(f"| {name} | {label} | {' | '.join(laws)} | {inside:.1%} |")

@@ -81,9 +81,7 @@ def smooth_mean(f: Integrand, doubled_shape: int) -> Any:
             nodes, weights = _closed_rule(n, doubled_shape, bits)
             values = [values[i // 2] if i % 2 == 0 else f(x) for i, x in enumerate(nodes)]
             tolerance = mpmath.ldexp(mpmath.fdot(map(abs, values), weights), 16 - mpmath.mp.prec)
-            misses = (
-                _interpolate(nodes, values, x) - y for x, y in zip(probes, truths, strict=True)
-            )
+            misses = (_interpolate(nodes, values, x) - y for x, y in probes.items())
             if n >= 16 and all(abs(miss) <= tolerance < mpmath.inf for miss in misses):
                 return mpmath.fdot(values, weights)
     except (ZeroDivisionError, ValueError):  # singular at an end
