@@ -178,3 +178,19 @@ def test_eigenvalues_stay_in_their_range_at_small_n():
     assert s.interval(0.999)[0] > 0
     pair = ss.CorrelationPCA(P.from_covariance([[1, 0.9], [0.9, 1]], 1), n=10)
     assert pair.eigenvalue(0).interval(0.999)[1] < 2
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_finite_laws_are_valid_for_awkward_models(seed):
+    rng = np.random.default_rng(seed)
+    p, n = rng.choice([3, 12, 40]), rng.choice([4, 60, 10**7])
+    weights, noise = rng.normal(size=(p, 2)) * 10 ** rng.uniform(0, 3, 2), rng.uniform(0, 2, p)
+    model_type = rng.choice([ss.CovariancePCA, ss.CorrelationPCA])
+    entries = rng.choice(["rademacher", "exponential"])
+    model = model_type(P.from_factors(weights, noise * (seed % 3 > 0)), n, entries=entries)
+    a = rng.standard_normal(p)
+    with warnings.catch_warnings(action="ignore", category=ss.ReliabilityWarning):
+        for s in (model.overlap(0), model.projection(0, a), model.projection([0, 1], a)):
+            if s.separates:
+                low, high = s.interval()
+                assert 0 <= low <= high <= 1 and 0 <= s.mean <= 1 and s.std <= 0.501

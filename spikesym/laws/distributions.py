@@ -34,8 +34,9 @@ class Tabulated:
 
     def __init__(self, centre: float, errors: np.ndarray, low: float, high: float):
         self.centre, self.bounds = centre, (low, high)
-        self.errors = np.sort(errors)
-        # The points carry exact moments, which clipping them would move.
+        # The points carry exact moments, which clipping a slight overshoot would only spoil.
+        slack = 1e-3 * min(high - low, abs(centre) + errors.std())
+        self.errors = errors = np.sort(errors.clip(low - centre - slack, high - centre + slack))
         self.mean = min(max(centre + float(errors.mean()), low), high)
         self.variance = float(errors.var())
 

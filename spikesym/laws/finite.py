@@ -38,7 +38,8 @@ class FiniteLaws(Surroundings):
             # Spikes far apart have no common matrix, but the means of their projections add up.
             parts = (Target("projection", group, target.direction) for group in groups)
             mean = limit + sum(self._vector_errors(part).mean() for part in parts)
-            return TwoMoments(mean, limiting_variance() / self.rate, 0.0, 1.0)
+            variance = min(limiting_variance() / self.rate, 0.25)
+            return TwoMoments(min(max(mean, 0.0), 1.0), variance, 0.0, 1.0)
         errors = self._vector_errors(target)
         if len(groups) > 1:
             # One spike's view understates the spread of the smaller ones, which first order knows.

@@ -20,7 +20,7 @@ def gaussian_points(covariance: np.ndarray, log2_count: int) -> np.ndarray:
     """Rows with this covariance. The first variables use the best-spread coordinates."""
     deviations = np.sqrt(covariance.diagonal().clip(0))
     scale = np.where(deviations > 0, deviations, 1)
-    correlation = covariance / scale / scale[:, None]
+    correlation = (covariance / scale / scale[:, None]).clip(-1, 1)
     values, vectors = np.linalg.eigh(correlation)
     # The matrix may be singular, and a trace of noise makes its triangular root unique.
     repaired = (vectors * (values.clip(0) + 1e-11)) @ vectors.T

@@ -29,7 +29,7 @@ class Leakage:
         key, cache = ("leak", cluster.centre, cluster.members), self.around.laws.cache
         if key not in cache:
             cache[key] = self._cumulants(cluster)
-        self.loss, self.scatter, self.third = cache[key]
+        self.loss, self.scatter, self.third = np.maximum(cache[key], 0)  # a zero may round below
 
     def _cumulants(self, cluster: Cluster) -> np.ndarray:
         around, laws, at = self.around, self.around.laws, cluster.frame.at
@@ -64,7 +64,7 @@ class Leakage:
         kept = finite_n.kept_level(loss / self.counted_loss if extra_loss < 0 else 1)
         by_level = (kept - debiased) * by_level
         if self.scatter < self.counted_scatter:
-            by_slope = by_slope * np.sqrt(max(self.scatter, 0) / self.counted_scatter)
+            by_slope = by_slope * np.sqrt(self.scatter / self.counted_scatter)
         change = by_level + by_slope
         mean = change.mean() - extra_loss
         if not debiased:
