@@ -1,9 +1,10 @@
 """Generated kernels beside SymPy's lambdify, SciPy's call overhead and mpmath's quadrature."""
 
-import os
 import subprocess
 import sys
+import time
 from collections.abc import Iterator
+from functools import partial
 
 import mpmath
 import numpy as np
@@ -13,6 +14,7 @@ from sympy import Rational, log, sqrt
 
 import spikesym as ss
 from benchmarks.harness import Row, print_table, seconds
+from spikesym.formulas.spike_functions import MOMENTS
 
 alpha, y = sympy.symbols("alpha y")
 _rho = sqrt(alpha - 1) * sqrt(alpha - 3)
@@ -76,22 +78,28 @@ def fifty_digits() -> Iterator[Row]:
         if density is None:
             continue
 
-        def quadrature(H=H, density=density):
-            with mpmath.workdps(50):
-                first = mpmath.quad(lambda t: density(t) * t / (7 - t), H.components[0].tolist())
-                return 7 * (1 + first / 2)
+        for name, orders in (("L2", MOMENTS), ("phi", [(1, 1)])):
+            ours = seconds(lambda f=getattr(ss, name), H=H: f(7, 0.5, H, dps=50), 0.2)
+            theirs = seconds(partial(quadratures, density, H.components[0].tolist(), orders), 0.2)
+            baseline = f"`mpmath.quad` × {len(orders)}"
+            yield Row(f"{name}, {bulk}, 50 digits", ours, baseline, theirs, 20)
 
-        ours = seconds(lambda H=H: ss.phi(7, 0.5, H, dps=50), 0.2)
-        yield Row(f"phi, {bulk}, 50 digits", ours, "`mpmath.quad`", seconds(quadrature, 0.2), 20)
+
+def quadratures(density, interval, orders):
+    with mpmath.workdps(50):
+        return [
+            mpmath.quad(lambda t, j=j, k=k: density(t) * t**j / (7 - t) ** k, interval)
+            for j, k in orders
+        ]
 
 
 def cold_start() -> Row:
     def least(code: str) -> float:
         times = []
         for _ in range(7):
-            before = os.times()
+            start = time.perf_counter()
             subprocess.run([sys.executable, "-c", code], check=True)
-            times.append(os.times().elapsed - before.elapsed)
+            times.append(time.perf_counter() - start)
         return min(times)
 
     ours = least("import spikesym as ss; ss.phi(5.0, 0.5)")

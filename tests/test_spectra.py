@@ -213,3 +213,14 @@ def test_long_tables_have_fast_sums_that_agree_with_the_plain_ones():
     assert ss.L2(spikes, 1e-3, H) == pytest.approx([ss.L2(a, 1e-3, H) for a in spikes], rel=1e-12)
     for z in (1 + 1e-9j, 5e-4, -1e30):
         assert relative_error(H.stieltjes(z), H.integrate(lambda x, z=z: 1 / (x - z))) < 1e-50
+
+
+@pytest.mark.parametrize(
+    "H", [ss.MarchenkoPastur(0.3, 2), ss.MarchenkoPastur(4), ss.Autoregressive(0.7)], ids=str
+)
+def test_the_stieltjes_transform_and_its_slope_are_stable_near_zero(H):
+    kernel = ss.lambdify([t], [H.stieltjes(t), H.stieltjes(t).diff(t)])
+    for z in (-1e-11, 1e-7, 1e-3j, 30, 1e12):
+        for power, value in enumerate(kernel(z), 1):
+            expected = H.integrate(lambda x, z=z, power=power: 1 / (x - z) ** power, 20)
+            assert relative_error(value, expected) < 1e-14

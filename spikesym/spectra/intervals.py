@@ -1,7 +1,6 @@
 """The named laws on an interval. Each is a Beta law, or a Beta law divided by t."""
 
 import functools
-from collections.abc import Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -41,7 +40,7 @@ class BetaLike(Continuous):
         return self.scale * beta * ((t - low) * (high - t)) ** (shape - 1) / t**self.tilt
 
     def _integrate_density(self, f: Integrand) -> Any:
-        low, _, width, _, scale = map(to_mpmath, self.constants)
+        low, _, width, _, scale, _ = map(to_mpmath, self.constants)
 
         def tilted(x: Any) -> Any:
             t = low + width * x
@@ -110,7 +109,8 @@ class BetaLike(Continuous):
         return bool(self.edges[0].is_negative)
 
     def recipe(self, orders: Orders) -> Recipe:
-        return beta_recipe(self.shape, self.tilt, self._spans_negatives, orders)
+        has_atom = self.mass_at_zero != 0
+        return beta_recipe(self.shape, self.tilt, self._spans_negatives, has_atom, orders)
 
     @property
     def constants(self) -> tuple[sympy.Expr, ...]:
@@ -118,12 +118,7 @@ class BetaLike(Continuous):
         assert isinstance(law, BetaLike)
         low, high = law.edges
         anchor = (low + high) / 2 if self._spans_negatives else low
-        return low, high, law.width, anchor, law.scale
-
-    def precise_moments(self, z: Any, orders: Orders) -> Sequence[Any]:
-        if self.tilt and not z:  # the recipe for j = 0 divides by z
-            return self._moments_by_integration(z, orders)
-        return super().precise_moments(z, orders)
+        return low, high, law.width, anchor, law.scale, law.mass_at_zero
 
 
 class Uniform(BetaLike):
@@ -188,7 +183,7 @@ class MarchenkoPastur(BetaLike):
     def width(self) -> sympy.Expr:
         return 4 * self.scale * sqrt(self.args[0])
 
-    @property
+    @functools.cached_property
     def mass_at_zero(self) -> sympy.Expr:
         return sympy.Max(0, 1 - 1 / self.args[0])
 

@@ -9,6 +9,7 @@ are rational in Q and in the tail of a logarithm's series.
 
 import functools
 import math
+from typing import Any
 
 import sympy
 from sympy import Rational
@@ -16,9 +17,10 @@ from sympy import Rational
 from spikesym.spectra.base import Orders
 from spikesym.spectra.recipe import AtanhTail, Recipe
 
-_z, _low, _high, _width, _anchor, _scale = _INPUTS = sympy.symbols("z a b width anchor scale")
+_INPUTS = sympy.symbols("z a b width anchor scale atom")
+_z, _low, _high, _width, _anchor, _scale, _atom = _INPUTS
 _inverse, _ratio, _q, _damp, _step = sympy.symbols("inverse ratio q damp step")
-_u, _tail, _log = sympy.symbols("u tail log_ratio")
+_u, _tail, _log, _q0 = sympy.symbols("u tail log_ratio q0")
 
 
 def beta_moment(shape: Rational, i: int) -> Rational:
@@ -50,12 +52,30 @@ def _expectation(shape: Rational, i: int, k: int, near: bool) -> sympy.polys.fie
         return (1 - 1 / q ** (k - 1)) / ((k - 1) * (q - 1))
     if k == 1:
         return 1 / q if shape < 1 else 4 / (1 + q) ** 2
-    lower = _expectation(shape, 0, k - 1, near)
-    return lower - (1 - q**2) / (2 * q * (k - 1)) * lower.diff(q)  # differentiate in z
+    return _next_order(_expectation(shape, 0, k - 1, near), q, k - 1)
+
+
+def _next_order(factor: Any, q: Any, k: int) -> Any:
+    """If M(j, k) is factor/(z − b)ᵏ, the factor of M(j, k + 1) = −M′(j, k)/k."""
+    return factor - (1 - q**2) / (2 * q * k) * factor.diff(q)
 
 
 @functools.cache
-def beta_recipe(shape: Rational, tilt: int, centred: bool, orders: Orders) -> Recipe:
+def _untilted(shape: Rational, k: int) -> sympy.Expr:
+    """The factor of M(0, k) for a Beta law divided by t, in q and in its value q0 at z = 0.
+
+    M(0, 1) is (M(1, 1)(z) − M(1, 1)(0))/z, and the division is carried out here, exactly.
+    """
+    if k > 1:
+        return sympy.factor(_next_order(_untilted(shape, k - 1), _q, k - 1))
+    first = _expectation(shape, 0, 1, False).as_expr() * (_q**2 - 1)
+    return sympy.factor((first - first.subs(_q, _q0)) / (_q**2 - _q0**2)) * _scale / _high
+
+
+@functools.cache
+def beta_recipe(
+    shape: Rational, tilt: int, centred: bool, has_atom: bool, orders: Orders
+) -> Recipe:
     """The moments of H, where t^tilt dH is `scale` times a Beta law.
 
     Powers of t are expanded about the low edge, or about the centre if the support reaches below
@@ -67,6 +87,7 @@ def beta_recipe(shape: Rational, tilt: int, centred: bool, orders: Orders) -> Re
         (_q, _ratio if shape == 1 else sympy.sqrt(_ratio)),
         (_damp, 1 / (_q + 1)),
         (_step, _width * _inverse * (1 if shape == 1 else _damp)),
+        (_q0, sympy.sqrt(_low / _high)),
         (_u, _step * _damp),
         (_tail, AtanhTail(_u)),
         (_log, sympy.log(_ratio)),
@@ -86,7 +107,7 @@ def beta_recipe(shape: Rational, tilt: int, centred: bool, orders: Orders) -> Re
         if k == 0:
             return sympy.S.One
         if j < tilt:
-            return (moment(1, k) + moment(0, k - 1)) / _z
+            return _untilted(shape, k) * _inverse**k + (_atom / _z**k if has_atom else 0)
         far = form(j, k, near=False)
         if not far.has(_tail):
             return far
