@@ -79,7 +79,7 @@ def fifty_digits() -> Iterator[Row]:
             continue
 
         for name, orders in (("L2", MOMENTS), ("phi", [(1, 1)])):
-            ours = seconds(lambda f=getattr(ss, name), H=H: f(7, 0.5, H, dps=50), 0.2)
+            ours = seconds(partial(getattr(ss, name), 7, 0.5, H, dps=50), 0.2)
             theirs = seconds(partial(quadratures, density, H.components[0].tolist(), orders), 0.2)
             baseline = f"`mpmath.quad` × {len(orders)}"
             yield Row(f"{name}, {bulk}, 50 digits", ours, baseline, theirs, 20)
