@@ -80,6 +80,7 @@ def test_too_few_replicates_are_inconclusive(pair, reps):
         (lambda: white([1.85]).eigenvalue(0), "window"),
         (lambda: white([1.2]).overlap(0), "does not separate"),
         (lambda: white([1e18]).overlap(0), "rounding"),
+        (lambda: white([1.2], p=3).loading(0, [0, 1, 0]), "standard deviations from the bulk"),
         (lambda: white([6.1, 6]).overlap(0), "nearly tied"),
     ],
 )
@@ -87,6 +88,18 @@ def test_what_cannot_be_decided_is_inconclusive(build, reason):
     report = ss.verify(build(), rng=0)
     assert report.status == "inconclusive"
     assert reason in str(report)
+
+
+def test_a_spike_near_the_bulk_fails_only_a_wrong_variance():
+    s = white([1.3], p=3).loading(0, [0, 1, 0])  # its law is 5% short at this n
+    assert ss.verify(s, 100_000, rng=0).status == "inconclusive"
+    assert failed(ss.verify(s, limiting_variance=1.5 * s.limiting_variance, rng=0)) == ["variance"]
+
+
+def test_an_overlap_with_long_tailed_entries_can_pass():
+    s = white([6], p=32, entries="exponential").overlap(0)
+    assert ss.verify(s, rng=0).status == "pass"
+    assert failed(ss.verify(s, limiting_variance=1.25 * s.limiting_variance, rng=0)) == ["variance"]
 
 
 def test_a_claim_that_is_a_small_part_of_the_variance_cannot_pass():

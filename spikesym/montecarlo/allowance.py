@@ -12,6 +12,9 @@ import sys
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
+from spikesym.models.denoising import Denoising
 from spikesym.models.statistics import Statistic
 
 
@@ -22,6 +25,8 @@ class Allowance:
     mean: float = 0.0
     variance: float = 0.0
     shape: float = 0.0
+    # More of the variance, for a spike near the bulk: it withholds verdicts, and grants no pass.
+    doubt: float = 0.0
     # The finite-n share of the variance, and its correlation with another statistic's first order.
     corrected: float = 0.0
     coupling: float = 0.0
@@ -49,7 +54,8 @@ def allowance(s: Statistic, correction: float) -> Allowance:
     variance = (8 + 3 * tails + 17 * quadratic) / n
     variance += (3 + (100 if s.debiased else 12) * quadratic) * nu**2
     if s.kind != "eigenvalue":
-        variance += 3.5 * tails**2 * (quadratic + corrected) / n
+        scaled = quadratic if getattr(model, "standardize", False) else 0.0
+        variance += tails**2 * (7 * corrected**2 + 1.5 * scaled) / n
     if variance >= 0.1:
         variance *= 2  # the next order matters too
     rounding = 2 * sys.float_info.epsilon * abs(s.mean) / s.std
@@ -57,9 +63,26 @@ def allowance(s: Statistic, correction: float) -> Allowance:
         mean=(2 + tails / 3) / math.sqrt(n) + nu + rounding,
         variance=variance + rounding**2,
         shape=(3 + tails / 2) * (1 + quadratic) / math.sqrt(n) + 2 * nu + rounding,
+        doubt=max((3 + 2 * quadratic) * crowding(s) ** 2 - variance, 0.0),
         corrected=corrected,
         coupling=math.sqrt(abs(correction) / s.variance)
         * (4 / math.sqrt(n) + 1 / math.sqrt(model.p)),
+    )
+
+
+def crowding(s: Statistic) -> float:
+    """The sample spike's standard deviation over its distance from the population's bulk.
+
+    An eigenvector divides by that distance. With few variables it can be a few standard deviations
+    while φ′ is still near 1, so ν does not see it. Denoising always has n variables.
+    """
+    model: Any = s.model
+    if s.kind == "eigenvalue" or isinstance(model, Denoising):
+        return 0.0
+    return max(
+        math.sqrt(model.finite_laws.scatter(i) / model.rate)
+        / np.abs(model.bulk.components - model.spikes[i]).min()
+        for i in s.indices
     )
 
 

@@ -45,7 +45,10 @@ class Check:
 
 @dataclass(frozen=True)
 class _Comparison:
-    """A check before its verdict. A pass must rule out a difference as large as `resolution`."""
+    """A check before its verdict. A pass must rule out a difference as large as `resolution`.
+
+    A difference that passes the `allowance` by less than `doubt` neither passes nor fails.
+    """
 
     quantity: str
     expected: float
@@ -53,6 +56,7 @@ class _Comparison:
     std_error: float
     allowance: float
     resolution: float
+    doubt: float = 0.0
 
     def excess(self, fail_errors: float) -> float:
         """By how much the difference passes what can be explained."""
@@ -60,17 +64,18 @@ class _Comparison:
         return abs(self.observed - self.expected) - explained
 
     def judge(self, statistic: str, fail_errors: float, obstacle: str) -> Check:
-        difference = abs(self.observed - self.expected)
+        difference, excess = abs(self.observed - self.expected), self.excess(fail_errors)
+        remainder = self.allowance + self.doubt
         # Finite n can hide an error as well as mimic one.
-        room = self.resolution - self.allowance / 2 - difference
+        room = self.resolution - remainder / 2 - difference
         status: Status = "inconclusive"
         if obstacle:
             reason = obstacle
-        elif self.excess(fail_errors) > 0:
+        elif excess > self.doubt:
             status, reason = "fail", ""
-        elif not self.allowance < self.resolution:
+        elif not remainder < self.resolution:
             reason = _TOO_SMALL
-        elif room >= _PASS_ERRORS * self.std_error:
+        elif excess <= 0 and room >= _PASS_ERRORS * self.std_error:
             status, reason = "pass", ""
         else:
             reason = TOO_FEW if self.std_error > self.resolution / 20 else _TOO_SMALL
@@ -116,7 +121,8 @@ class _Sample:
         error = self.error(self.scores**2) * max(variance, min(law.variance, 1.25 * variance))
         allowance = law.allowance.variance * law.true_std**2
         resolution = _VARIANCE_RESOLUTION * (variance - law.untested_variance)
-        return _Comparison("variance", law.variance, variance, error, allowance, resolution)
+        doubt = law.allowance.doubt * law.true_std**2
+        return _Comparison("variance", law.variance, variance, error, allowance, resolution, doubt)
 
     def compare_shape(self) -> list[_Comparison]:
         """Quantiles of the standardized draws, so that the mean and variance do not count twice."""
