@@ -89,6 +89,12 @@ def test_denoising(spikes):
     assert_laws_hold(statistics, 4000)
 
 
+def test_a_direction_near_the_vector_is_skewed_by_the_weight_that_turns_toward_it():
+    s = ss.CovariancePCA(P.from_spikes([2], p=3), n=1000).projection(0, [1, 0.2, 0])
+    draws = assert_laws_hold([s], 20_000, "auto")
+    assert s.interval() == pytest.approx(np.quantile(draws, [0.025, 0.975]), abs=0.08 * s.std)
+
+
 def test_a_direction_orthogonal_to_the_spike_has_a_chi_squared_law():
     model = ss.CovariancePCA(P.from_spikes([9], p=100), n=400)
     s = model.projection(0, np.eye(100)[5])
@@ -160,6 +166,8 @@ def test_unreliable_laws_say_so():
         assert tied.eigenvalue(0).limiting_variance > 0
     with pytest.warns(ss.ReliabilityWarning, match="cannot identify"):
         assert tied.overlap(0).std > 0.25
+    with pytest.warns(ss.ReliabilityWarning, match="from the bulk"):
+        assert ss.CovariancePCA(P.from_spikes([1.2], p=3), n=1000).overlap(0).std > 0
     clear = ss.CovariancePCA(P.from_spikes([20, 5], p=150), n=300)
     for s in (tied.eigenvalue(0), tied.projection([0, 1], np.ones(200)), clear.overlap(1)):
         assert s.caveats == ()

@@ -4,7 +4,7 @@ import numpy as np
 
 from spikesym.laws.finite import FiniteLaws
 from spikesym.laws.first_order import FirstOrder, Target
-from spikesym.laws.surroundings import TIED, WINDOW
+from spikesym.laws.surroundings import CROWDED, TIED, WINDOW
 
 
 def no_separation(laws: FirstOrder, i: int) -> str:
@@ -29,6 +29,13 @@ def caveats(finite: FiniteLaws, target: Target, first_order: bool) -> tuple[str,
         for i in indices
         if finite.nonlinearity(i) > window
     ]
+    if target.kind != "eigenvalue" and not reasons:
+        reasons += [
+            f"Spike {i} is only {1 / crowding:.1f} standard deviations from the bulk, so its "
+            "eigenvector's law is unreliable at this n; simulate it instead."
+            for i in indices
+            if (crowding := finite.crowding(i)) > 1 / CROWDED
+        ]
     gaps = np.min([finite.gaps(i) for i in indices], axis=0)
     gaps[[j for i in indices for j in laws.geometry.groups[i]]] = np.inf
     if (tied := np.flatnonzero(gaps < TIED)).size:

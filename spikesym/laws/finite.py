@@ -99,7 +99,8 @@ class FiniteLaws(Surroundings):
         frame = self.laws.frame(cluster.centre, a, own=members)
         frame.v = self.laws.vector(members)
         tau, at = (frame.v.T @ a).ravel(), frame.at
-        reaches_out = np.abs(a - frame.T).max() > 1e-13 * np.abs(a).max()
+        reach = np.linalg.norm(a - frame.T)
+        reaches_out = reach > 1e-13 * np.linalg.norm(a)
         matrices, spare, tilts, slopes, from_bulk = cluster.draw(
             (None, 1),
             (fluctuations.tilt(frame) if reaches_out else [], size),
@@ -117,10 +118,12 @@ class FiniteLaws(Surroundings):
             moved = values[:, -1 - place] + (at.alpha - own.alpha)
             moved += self.push(j, members) / own.phi_prime
             parts = own.L0_prime * moved + from_bulk[:, 0], own.L0 * _row_dots(w, bent)
-            change = leakage.change_of_weight(j, moved, *parts, spare[:, 0], target.debiased)
+            tilt = _row_dots(w, tilts)
+            seen = own.L0 * (tilt / (reach or 1)) ** 2
+            change = leakage.change_of_weight(j, moved, *parts, seen, spare[:, 0], target.debiased)
             # Errors are kept apart from the limit, which would swamp them for a large spike.
             stretch = np.expm1(np.log1p(np.maximum(change / own.L0, 1e-16 - 1)) / 2)
-            turn = (w - np.eye(size)[place]) @ tau + _row_dots(w, tilts)
+            turn = (w - np.eye(size)[place]) @ tau + tilt
             amplitude = tau[place] + turn
             error = turn + stretch * amplitude
             if target.kind == "loading":

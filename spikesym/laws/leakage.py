@@ -50,13 +50,15 @@ class Leakage:
         moved: np.ndarray,
         by_level: np.ndarray,
         by_slope: np.ndarray,
+        along_direction: np.ndarray,
         spare: np.ndarray,
         debiased: bool,
     ) -> np.ndarray:
         """Spike j's weight on the cluster, less L0, from its two first-order parts.
 
         `by_level` follows the eigenvalue, which has `moved`, and de-biasing removes it. `by_slope`
-        is the scatter of the loadings on the bulk. `spare` is independent standard normal noise.
+        is the scatter of the loadings on the bulk. `along_direction` is the part of the loss
+        that the statistic's own direction sees, and `spare` is independent standard normal noise.
         """
         around, at, loss = self.around, self.around.laws.point(j), self.loss
         extra_loss, extra = loss - self.counted_loss, max(self.scatter - self.counted_scatter, 0)
@@ -83,6 +85,11 @@ class Leakage:
         rest = self.third - _gamma_third_cumulant(
             loss, min(self.scatter, self.counted_scatter, first)
         )
+        total, seen = first + extra, min(along_direction.var(), first + extra)
+        from_extra = min(seen, extra)
+        first, extra = max(first - seen + from_extra, 0), extra - from_extra
+        rest -= np.sqrt(8 * seen) * from_extra
         third = _gamma_third_cumulant(loss, first) + (0 if extra else max(rest, 0))
         losses = skewed(-change, first, third) + skewed(spare, extra, rest)
-        return mean - losses * np.sqrt((first + extra) / losses.var())
+        losses += along_direction - along_direction.mean()
+        return mean - losses * np.sqrt(total / losses.var())

@@ -10,6 +10,8 @@ TIED, NEAR, _FAR = 3.0, 8.0, 30.0
 MAX_CLUSTER, _USUAL_CLUSTER = 20, 5
 # The change in φ′ over one standard deviation at which the laws are no longer to be trusted.
 WINDOW = 0.13
+# Within this many standard deviations of the bulk, some samples swap a spike with it.
+CROWDED = 5.0
 
 
 class Surroundings:
@@ -25,6 +27,14 @@ class Surroundings:
 
     def nonlinearity(self, i: int) -> float:
         return float(np.sqrt(finite_n.nonlinearity(self.laws.point(i), self.sizes[i]) / self.rate))
+
+    def crowding(self, i: int) -> float:
+        """The sample spike's standard deviation over its distance from the population's bulk.
+
+        An eigenvector divides by that distance. With few variables it can be a few standard
+        deviations while φ′ is still near 1, so `nonlinearity` does not see it.
+        """
+        return (self.scatter(i) / self.rate) ** 0.5 / self.geometry.distance_to_bulk(i)
 
     def damping(self, i: int) -> float:
         """Second-order terms diverge in the transition's window, and are faded out there."""

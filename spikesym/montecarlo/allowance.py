@@ -12,9 +12,6 @@ import sys
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
-from spikesym.models.denoising import Denoising
 from spikesym.models.statistics import Statistic
 
 
@@ -58,31 +55,16 @@ def allowance(s: Statistic, correction: float) -> Allowance:
         variance += tails**2 * (7 * corrected**2 + 1.5 * scaled) / n
     if variance >= 0.1:
         variance *= 2  # the next order matters too
+    crowding = 0.0 if s.kind == "eigenvalue" else max(map(model.finite_laws.crowding, s.indices))
     rounding = 2 * sys.float_info.epsilon * abs(s.mean) / s.std
     return Allowance(
         mean=(2 + tails / 3) / math.sqrt(n) + nu + rounding,
         variance=variance + rounding**2,
         shape=(3 + tails / 2) * (1 + quadratic) / math.sqrt(n) + 2 * nu + rounding,
-        doubt=max((3 + 2 * quadratic) * crowding(s) ** 2 - variance, 0.0),
+        doubt=max((3 + 2 * quadratic) * crowding**2 - variance, 0.0),
         corrected=corrected,
         coupling=math.sqrt(abs(correction) / s.variance)
         * (4 / math.sqrt(n) + 1 / math.sqrt(model.p)),
-    )
-
-
-def crowding(s: Statistic) -> float:
-    """The sample spike's standard deviation over its distance from the population's bulk.
-
-    An eigenvector divides by that distance. With few variables it can be a few standard deviations
-    while φ′ is still near 1, so ν does not see it. Denoising always has n variables.
-    """
-    model: Any = s.model
-    if s.kind == "eigenvalue" or isinstance(model, Denoising):
-        return 0.0
-    return max(
-        math.sqrt(model.finite_laws.scatter(i) / model.rate)
-        / np.abs(model.bulk.components - model.spikes[i]).min()
-        for i in s.indices
     )
 
 

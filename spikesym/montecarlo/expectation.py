@@ -11,10 +11,9 @@ import numpy as np
 from spikesym._support import ReliabilityWarning
 from spikesym.laws.caveats import caveats
 from spikesym.models.statistics import Statistic, limiting_covariance
-from spikesym.montecarlo.allowance import Allowance, allowance, crowding
+from spikesym.montecarlo.allowance import Allowance, allowance
 
 _WIDEST_CORRELATION = 0.15
-_NEAREST_BULK = 5  # standard deviations; nearer, some replicates swap the spike with the bulk
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,11 +62,6 @@ def _expectation(
     correction = s.variance - first_order
     if limit is not None or variance is not None:
         obstacle = obstacle or " ".join(_first_order_caveats(s))
-    if not obstacle and (nearness := crowding(s)) > 1 / _NEAREST_BULK:
-        obstacle = (
-            f"n is too small to decide, as its spike is only {1 / nearness:.1f} standard "
-            "deviations from the bulk"
-        )
     return Expectation(
         s,
         label,

@@ -30,7 +30,7 @@ class FactorGeometry(Geometry):
         self.spikes, rows = _top_eigenpairs(*self._capped(ceiling), r)
         self.vectors = fix_signs(rows.T)
         if self.spikes[-1] <= noise.max() * (1 + 1e-6):
-            reject_spikes_in_bulk(self.spikes, self._eigenvalues(np.array([r])))
+            reject_spikes_in_bulk(self.spikes, np.array([self._bulk_top]))
         # Only an outlying noise variance comes near a spike; it then counts as one more factor.
         outlying = noise.max() > 0.999 * self.spikes[-1]
         self._split = self._capped(ceiling) if outlying else (self._factors, noise)
@@ -129,6 +129,16 @@ class FactorGeometry(Geometry):
             (2, 3): matched_products(first, second),
             (2, 4): matched_products(second, second),
         }
+
+    def distance_to_bulk(self, i: int) -> float:
+        """From the largest noise variance, unless that is near enough to be worth refining."""
+        ceiling = self._noise.max()
+        top = ceiling if ceiling < self.spikes[i] / 10 else self._bulk_top
+        return float(self.spikes[i] - top)
+
+    @functools.cached_property
+    def _bulk_top(self) -> np.float64:
+        return self._eigenvalues(np.array([len(self.spikes)]))[0]
 
     def _eigenvalues(self, ranks: np.ndarray) -> np.ndarray:
         """Bulk eigenvalues, by bisection between the noise variances that they interlace."""

@@ -54,6 +54,9 @@ class Geometry:
         """Σ_bulk tₗʲ/(αᵢ − tₗ)ᵏ."""
         return float(self.bulk_diagonal(i, j, k).sum())
 
+    def distance_to_bulk(self, i: int) -> float:
+        return float(np.abs(self.bulk.components - self.spikes[i]).min())
+
     def spike_operator(self, weights: dict[int, Any]) -> Any:
         """Σ weightⱼ vⱼvⱼᵀ over some of the spikes."""
         rows = self.spike_rows(tuple(weights))
@@ -226,3 +229,6 @@ class WignerGeometry(Geometry):
         return (
             identity - self.spike_operator(dict.fromkeys(range(len(self.spikes)), 1))
         ) / self.spikes[i]
+
+    def distance_to_bulk(self, i: int) -> float:
+        return float(abs(self.spikes[i]))
