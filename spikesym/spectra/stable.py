@@ -67,9 +67,12 @@ def _untilted(shape: Rational, k: int) -> sympy.Expr:
     M(0, 1) is (M(1, 1)(z) − M(1, 1)(0))/z, and the division is carried out here, exactly.
     """
     if k > 1:
-        return sympy.factor(_next_order(_untilted(shape, k - 1), _q, k - 1))
-    first = _expectation(shape, 0, 1, False).as_expr() * (_q**2 - 1)
-    return sympy.factor((first - first.subs(_q, _q0)) / (_q**2 - _q0**2)) * _scale / _high
+        fraction = _next_order(_untilted(shape, k - 1), _q, k - 1)
+    else:
+        first = _expectation(shape, 0, 1, False).as_expr() * (_q**2 - 1)
+        fraction = (first - first.subs(_q, _q0)) / (_q**2 - _q0**2)
+    # Alone, `factor` can leave q − q0 above and q0 − q below.
+    return sympy.factor(sympy.cancel(fraction, _q, _q0), _q, _q0)
 
 
 @functools.cache
@@ -107,7 +110,9 @@ def beta_recipe(
         if k == 0:
             return sympy.S.One
         if j < tilt:
-            return _untilted(shape, k) * _inverse**k + (_atom / _z**k if has_atom else 0)
+            return _untilted(shape, k) * _inverse**k * _scale / _high + (
+                _atom / _z**k if has_atom else 0
+            )
         far = form(j, k, near=False)
         if not far.has(_tail):
             return far
