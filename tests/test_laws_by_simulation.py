@@ -1,4 +1,4 @@
-"""The laws against the plain dense sampler. Every tolerance rejects a variance that is 20% off."""
+"""The laws against simulation. Every tolerance rejects a variance that is 20% off."""
 
 import warnings
 
@@ -7,6 +7,7 @@ import pytest
 from helpers import localized_mixing
 
 import spikesym as ss
+from spikesym.formulas import rule
 
 P = ss.Population
 
@@ -46,6 +47,19 @@ def test_every_statistic(model_type, p, n, entries):
     others += [model.eigenvalue(1, debiased=True), model.loading(1, a, debiased=True)]
     draws = assert_laws_hold(first_order + others, 4000, "dense" if p < n else "auto")
     assert_correlations_hold(first_order, draws[:, : len(first_order)])
+
+
+@pytest.mark.parametrize("factor", [0.8, 1.2])
+def test_the_comparison_rejects_a_wrong_rule(monkeypatch, factor):
+    def statistics():
+        model = ss.CorrelationPCA(P.from_mixing(localized_mixing(30), 2), n=400, entries="uniform")
+        return [model.loading(0, np.eye(30)[0])]
+
+    assert_laws_hold(statistics(), 4000)
+    right = rule.term_covariance
+    monkeypatch.setattr(rule, "term_covariance", lambda *terms: factor * right(*terms))
+    with pytest.raises(AssertionError):
+        assert_laws_hold(statistics(), 4000)
 
 
 def test_spikes_in_a_gap_and_below_the_bulk():
