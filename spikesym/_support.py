@@ -1,4 +1,4 @@
-"""Helpers that every layer may use: optional imports, size limits, warnings and signs."""
+"""Helpers that every layer may use: optional imports, input checks, warnings and signs."""
 
 import importlib
 import os
@@ -6,6 +6,7 @@ import warnings
 from types import ModuleType
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 MEMORY_LIMIT = 4 * 2**30
 LARGEST_SCALE = 1e50
@@ -43,6 +44,13 @@ def check_scale(size: float, what: str) -> None:
             f"{what} has size {size:.3g}, and floats are limited to sizes from "
             f"{1 / LARGEST_SCALE:g} to {LARGEST_SCALE:g}; change its units, or use dps="
         )
+
+
+def quantile_levels(q: ArrayLike) -> np.ndarray:
+    levels = np.asarray(q, dtype=float)
+    if not np.all((levels >= 0) & (levels <= 1)):
+        raise ValueError("a quantile's level must be between 0 and 1")
+    return levels
 
 
 def warn(message: str, category: type[Warning] = ReliabilityWarning) -> None:

@@ -18,7 +18,8 @@ from spikesym._support import warn
 from spikesym.codegen.kernel import Kernel, PreciseKernel
 from spikesym.codegen.python import as_floats
 from spikesym.formulas import debiasing, rates
-from spikesym.formulas.routes import WHITE, choose_route, elementwise
+from spikesym.formulas.routes import choose_route, elementwise
+from spikesym.spectra.atomic import WHITE
 from spikesym.spectra.numbers import as_real, binary
 
 __all__ = ["Rates", "Terms", "denoising", "marchenko_pastur_c", "pca", "semicircle_b"]

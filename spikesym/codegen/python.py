@@ -136,3 +136,10 @@ def as_floats(value: Any, name: str) -> np.ndarray:
         raise ValueError(
             f"{name} must be a number or an array of numbers that fit in floats, not {value!r:.60}"
         ) from None
+
+
+def as_real_floats(value: Any, name: str) -> np.ndarray:
+    array = as_floats(value, name)
+    if array.dtype.kind == "c":
+        raise ValueError(f"{name} must be real")
+    return array

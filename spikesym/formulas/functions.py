@@ -11,7 +11,8 @@ from typing import Any
 import sympy
 
 from spikesym.formulas import symbols
-from spikesym.formulas.routes import WHITE, evaluate, float_kernel
+from spikesym.formulas.routes import evaluate, float_kernel
+from spikesym.spectra.atomic import WHITE
 from spikesym.spectra.base import Spectrum
 
 

@@ -11,11 +11,9 @@ from spikesym.codegen.kernel import Kernel, PreciseKernel
 from spikesym.codegen.python import as_floats
 from spikesym.formulas import symbols
 from spikesym.formulas.spike_functions import expression
-from spikesym.spectra.atomic import PointMass
 from spikesym.spectra.base import GeneralSpectrum, Spectrum, as_spectrum, inside_support
 from spikesym.spectra.numbers import as_expression, as_positive
 
-WHITE = PointMass(1)
 _H = GeneralSpectrum("H")
 _ARGUMENTS = symbols.alpha, symbols.y, _H
 

@@ -37,4 +37,8 @@ def debias_pca(lam: np.ndarray, bulk: np.ndarray, dof: float) -> SpikeEstimates:
     `lam` (..., k) holds the sample spikes and `bulk` (..., m) the other eigenvalues λᵢ, of which
     the zeros may be left out.
     """
-    return SpikeEstimates(*_estimates(lam, *sample_moments(lam, bulk, dof, 2)))
+    return debias_from_moments(lam, *sample_moments(lam, bulk, dof, 2))
+
+
+def debias_from_moments(lam: np.ndarray, mu_1: np.ndarray, mu_2: np.ndarray) -> SpikeEstimates:
+    return SpikeEstimates(*_estimates(lam, mu_1, mu_2))

@@ -13,13 +13,13 @@ import sympy
 
 from spikesym._support import warn
 from spikesym.codegen.kernel import Kernel
-from spikesym.codegen.python import as_floats
+from spikesym.codegen.python import as_real_floats
 from spikesym.formulas import routes, symbols, white
 from spikesym.formulas.functions import evaluate_floats
-from spikesym.formulas.routes import WHITE, choose_route, elementwise, float_ratio
+from spikesym.formulas.routes import choose_route, elementwise, float_ratio
 from spikesym.laws import roots
 from spikesym.populations.checks import nonnegative_spectrum
-from spikesym.spectra.atomic import PointMass
+from spikesym.spectra.atomic import WHITE, PointMass
 from spikesym.spectra.base import Spectrum, to_float
 from spikesym.spectra.density import Continuous
 from spikesym.spectra.implicit import Implicit
@@ -111,13 +111,6 @@ def _white_kernel(arguments: tuple[sympy.Symbol, ...], formula: sympy.Expr) -> K
     return Kernel([*arguments, white.c], white.STABLE_FORMS.get(formula, formula))
 
 
-def _real_floats(values: Any, name: str) -> np.ndarray:
-    array = as_floats(values, name)
-    if array.dtype.kind == "c":
-        raise ValueError(f"{name} must be real")
-    return array
-
-
 def critical_spike(y: Any, H: Spectrum = WHITE, *, dps: int | None = None) -> Any:
     """The threshold: a spike above the bulk separates if and only if it exceeds this."""
     route = choose_route(nonnegative_spectrum(H, "H"), dps, y)
@@ -133,7 +126,7 @@ def phi_inverse(lam: Any, y: Any, H: Spectrum = WHITE, *, dps: int | None = None
     """The α with φ(α) = lam and φ′(α) ≥ 0, for a real lam outside the sample spectrum."""
     route = choose_route(nonnegative_spectrum(H, "H"), dps, lam, y)
     if route == "floats":
-        levels = _real_floats(lam, "lam")
+        levels = as_real_floats(lam, "lam")
         spikes = np.asarray(PhiInverse.on_floats(levels[()], float_ratio(y)[()], H))
         if (undefined := ~np.isfinite(spikes)).any():
             cause = (
@@ -171,7 +164,7 @@ def overlap_limit(alpha: Any, y: Any, H: Spectrum = WHITE, *, dps: int | None = 
 def _limit(formula: sympy.Symbol, alpha: Any, y: Any, H: Spectrum, dps: int | None) -> Any:
     if choose_route(nonnegative_spectrum(H, "H"), dps, alpha, y) != "floats":
         return elementwise(lambda a, ratio: _exact_limit(formula, a, ratio, H, dps), alpha, y)
-    spikes, ratios = _real_floats(alpha, "alpha"), float_ratio(y)
+    spikes, ratios = as_real_floats(alpha, "alpha"), float_ratio(y)
     values, slopes = evaluate_floats([formula, symbols.phi_prime], spikes[()], ratios[()], H)
     if spikes.ndim == ratios.ndim == 0 and slopes > 0 and spikes > 0 and np.isfinite(values):
         return values

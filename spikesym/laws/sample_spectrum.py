@@ -9,13 +9,13 @@ import numpy as np
 import sympy
 from numpy.typing import ArrayLike
 
-from spikesym.codegen.python import as_floats
-from spikesym.formulas.routes import WHITE
+from spikesym.codegen.python import as_floats, as_real_floats
 from spikesym.formulas.symbols import phi, phi_second
 from spikesym.laws.edges import separating_interval
 from spikesym.laws.preimage import preimage, stieltjes_from
 from spikesym.laws.sample_support import SampleSupport
 from spikesym.laws.spike_map import SpikeMap
+from spikesym.spectra.atomic import WHITE
 from spikesym.spectra.base import Spectrum, as_spectrum
 from spikesym.spectra.numbers import as_positive
 
@@ -68,7 +68,7 @@ class SampleSpectrum:
 
     def pdf(self, x: ArrayLike) -> np.ndarray:
         """The density, which leaves out the atom at zero. It is 0 at the edges."""
-        points = _real(x, "x")
+        points = as_real_floats(x, "x")
         density = np.where(np.isnan(points), np.nan, 0)
         _, inside = self._support.locate(points)
         density[inside] = self._density(self._preimage(points[inside]))
@@ -76,7 +76,7 @@ class SampleSpectrum:
 
     def cdf(self, x: ArrayLike) -> np.ndarray:
         """The share of the eigenvalues at or below x, the atom at zero included."""
-        points = _real(x, "x")
+        points = as_real_floats(x, "x")
         interval, inside = self._support.locate(points)
         before, after = self._support.levels[[interval, interval + 1]]
         share = np.where(points < 0, 0, np.where(np.isnan(points), np.nan, after))
@@ -89,7 +89,7 @@ class SampleSpectrum:
 
     def ppf(self, q: ArrayLike) -> np.ndarray:
         """The least point of the spectrum at which `cdf` reaches q; NaN outside [0, 1]."""
-        q, levels, edges = _real(q, "q"), self._support.levels, self._support.edges
+        q, levels, edges = as_real_floats(q, "q"), self._support.levels, self._support.edges
         # The slack keeps a level that equals a sum of weights on the near side of a gap.
         slack = 1 - 4 * _EPS
         interval, past_atom = np.searchsorted(levels[1:-1], q * slack), q * slack > levels[0]
@@ -217,10 +217,3 @@ class SampleSpectrum:
         return rough, np.interp(
             q, levels, np.r_[x, support.ends[used].ravel()][order]
         ) + 1j * _EPS * rough
-
-
-def _real(values: ArrayLike, name: str) -> np.ndarray:
-    points = as_floats(values, name)
-    if np.iscomplexobj(points):
-        raise ValueError(f"{name} must be real")
-    return points

@@ -10,7 +10,7 @@ import numpy as np
 import sympy
 from numpy.typing import ArrayLike
 
-from spikesym._support import warn
+from spikesym._support import quantile_levels, warn
 from spikesym.laws import caveats
 from spikesym.laws.distributions import Tabulated, TwoMoments
 from spikesym.laws.first_order import Target
@@ -142,10 +142,7 @@ class Statistic:
 
     def ppf(self, q: ArrayLike) -> Any:
         """Quantiles of the statistic at this n."""
-        levels = np.asarray(q, dtype=float)
-        if not np.all((levels >= 0) & (levels <= 1)):
-            raise ValueError("a quantile's level must be between 0 and 1")
-        return self._law.ppf(levels) + self._offset
+        return self._law.ppf(quantile_levels(q)) + self._offset
 
     def interval(self, level: float = 0.95) -> tuple[float, float]:
         """The central interval that holds the statistic with this probability."""

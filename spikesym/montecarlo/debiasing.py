@@ -6,9 +6,8 @@ from collections.abc import Callable
 import numpy as np
 
 from spikesym.codegen.kernel import lambdify
-from spikesym.formulas import debiasing as wigner, estimators as pca
-from spikesym.formulas.symbols import L0, alpha
-from spikesym.inference.estimators import debias_pca
+from spikesym.formulas import debiasing as wigner
+from spikesym.inference.estimators import debias_from_moments, debias_pca
 from spikesym.inference.symmetric_estimators import debias_wigner
 from spikesym.samplers.problem import Eigenpairs
 
@@ -32,12 +31,8 @@ def debias(
     # λᵢ/(λ − λᵢ) = λ/(λ − λᵢ) − 1.
     mu_1 = lam * first - bulk_size
     mu_2 = lam**2 * second - bulk_size - 2 * mu_1
-    return _pca_kernel()(lam, mu_1 / n, mu_2 / n)
-
-
-@functools.cache
-def _pca_kernel() -> Callable:
-    return lambdify([pca.lam, *pca.mu[:2]], [pca.FROM_SAMPLE[alpha], pca.FROM_SAMPLE[L0]])
+    fit = debias_from_moments(lam, mu_1 / n, mu_2 / n)
+    return fit.spikes, fit.overlaps
 
 
 @functools.cache

@@ -18,11 +18,10 @@ from spikesym.populations.exact import (
 from spikesym.populations.factor import FactorGeometry
 from spikesym.populations.geometry import DenseGeometry, DiagonalGeometry, Geometry
 from spikesym.populations.mixing import DenseMixing, DiagonalMixing, FactorMixing, Mixing
-from spikesym.spectra.atomic import PointMass, as_sequence
+from spikesym.spectra.atomic import WHITE, as_sequence
 from spikesym.spectra.base import Spectrum, to_float
 from spikesym.spectra.numbers import as_positive, as_real
 
-_WHITE = PointMass(1)
 _NO_CORRELATION_SPIKES = (
     "a diagonal population has no correlation spikes, since its correlation matrix is the "
     "identity; build it with from_block, from_factors or from_covariance"
@@ -80,7 +79,7 @@ class Population:
         return _Factors(FactorMixing(weights, noise))
 
     @staticmethod
-    def from_spikes(spikes: Any, bulk: Spectrum = _WHITE, p: int | None = None) -> "Population":
+    def from_spikes(spikes: Any, bulk: Spectrum = WHITE, p: int | None = None) -> "Population":
         """A diagonal Σ: the spikes, then the bulk's quantiles at (i − ½)/(p − k).
 
         With no `p` it is the limit population, and may hold symbols.
@@ -105,7 +104,7 @@ class Population:
         )
 
     @staticmethod
-    def from_block(mixing: Any, n_spikes: int = 1, bulk: Spectrum = _WHITE) -> "Population":
+    def from_block(mixing: Any, n_spikes: int = 1, bulk: Spectrum = WHITE) -> "Population":
         """The limit of an exact block, with this mixing matrix, beside an independent bulk.
 
         Symbolic eigenvalues are ordered at generic positive values of the symbols; `model.spikes`

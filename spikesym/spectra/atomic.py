@@ -258,3 +258,6 @@ def _float_table(atoms: np.ndarray, weights: np.ndarray) -> FloatTable:
 
 def _plain_number(value: float) -> sympy.Expr:
     return sympy.Integer(value) if value.is_integer() else sympy.Float(value)
+
+
+WHITE = PointMass(1)

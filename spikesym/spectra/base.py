@@ -10,6 +10,7 @@ import sympy
 from numpy.typing import ArrayLike
 from sympy.core.symbol import Str
 
+from spikesym._support import quantile_levels
 from spikesym.spectra.numbers import as_expression, binary, input_bits, to_digits, to_mpmath
 from spikesym.spectra.recipe import Recipe, on_mpmath
 
@@ -193,9 +194,7 @@ class Spectrum(sympy.Basic):
     def ppf(self, q: ArrayLike) -> Any:
         """The least point of the support at which the cdf reaches q, in floats."""
         self.require_numbers()
-        levels = np.asarray(q, dtype=float)
-        if not np.all((levels >= 0) & (levels <= 1)):
-            raise ValueError("a quantile's level must be between 0 and 1")
+        levels = quantile_levels(q)
         return self._ppf(levels.ravel()).reshape(levels.shape)[()]
 
     def _ppf(self, levels: np.ndarray) -> np.ndarray:
