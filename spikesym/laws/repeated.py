@@ -23,7 +23,7 @@ class Ordered(NamedTuple):
 
 
 def covariance(first: Any, second: Any, arithmetic: Any) -> Any:
-    """In closed form for a double spike; else by quasi-random integration, to about 0.1%."""
+    """In closed form for a double spike; else by quasi-random integration (docs/accuracy.md)."""
     first, second = (
         item if isinstance(item, Ordered) else Ordered({(0, 0): item}, 1, 0, ())
         for item in (first, second)
